@@ -1,0 +1,1 @@
+"""What runs on the robot: NumPy, OpenCV and one inference runtime, never torch."""

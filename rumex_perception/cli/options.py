@@ -1,0 +1,24 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rumex_perception.region import Region
+
+FieldArgument = Annotated[
+    list[Path], typer.Argument(metavar="FIELD...", help="Bags, folders of images, and images.")
+]
+TopicOption = Annotated[
+    str | None, typer.Option(help="The colour topic, if a bag has more than one.")
+]
+RegionOption = Annotated[
+    Region | None,
+    typer.Option(
+        parser=Region.parse, metavar="X,Y,W,H", help="Look only here, in fractions of the frame."
+    ),
+]
+ModelOption = Annotated[
+    Path | None, typer.Option(help="A model folder or its .onnx. Default: the active model.")
+]

@@ -1,0 +1,47 @@
+"""From a camera's frame to leaves in that frame's pixels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rumex_perception.activation import active_model
+from rumex_perception.arrays import RgbImage
+from rumex_perception.backends import BackendName, open_backend
+from rumex_perception.backends.protocol import Backend
+from rumex_perception.leaves import Leaves
+from rumex_perception.letterbox import Letterbox
+from rumex_perception.model import Model
+from rumex_perception.region import Region
+
+
+@dataclass(frozen=True)
+class Detector:
+    model: Model
+    backend: Backend
+    threshold: float
+    region: Region
+
+    @classmethod
+    def open(
+        cls,
+        location: Path | None = None,
+        *,
+        backend: BackendName = "auto",
+        threshold: float | None = None,
+        region: Region | None = None,
+        threads: int = 0,
+    ) -> Detector:
+        """What is not given comes from the model; without `location`, the active one."""
+        model = Model.open(location or active_model())
+        return cls(
+            model,
+            open_backend(model, backend, threads),
+            model.info.threshold if threshold is None else threshold,
+            region or model.info.region,
+        )
+
+    def detect(self, image: RgbImage) -> Leaves:
+        view = Letterbox.fit(self.region.within(image), self.model.input_size)
+        found = self.backend.run(view.cut(image))
+        return view.restore(found.above(self.threshold))

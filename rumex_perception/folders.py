@@ -1,0 +1,15 @@
+"""Where things are kept between runs. XDG_CACHE_HOME and XDG_DATA_HOME move them."""
+
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    """For what can be made again: engines, generated scenes, unpacked archives."""
+    return platformdirs.user_cache_path("rumex", ensure_exists=True)
+
+
+def data_folder() -> Path:
+    """For what must last: activated models, fetched data and weights."""
+    return platformdirs.user_data_path("rumex", ensure_exists=True)

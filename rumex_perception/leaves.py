@@ -1,0 +1,104 @@
+"""The type that everything passes around.
+
+Coordinates are continuous pixels: (0, 0) is the image's top left corner, so the first pixel's
+centre is (0.5, 0.5). Angles are radians, atan2(dy, dx) with y down, towards the leaf's tip.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from rumex_perception.arrays import Bools, Floats
+
+KEYPOINTS = 8
+STEM_END, BASE, TIP = 0, 3, 7
+
+_ROW_SHAPES = {"center": (2,), "keypoints": (KEYPOINTS, 2)}
+
+
+@dataclass(frozen=True, eq=False)
+class Leaves:
+    """Parallel arrays, a row a leaf. The box holds the blade alone.
+
+    Keypoints 0-2 run up the stem, 3 is the blade's base, 4-6 follow the main vein and 7 is the
+    tip. Without a visible stem, 0-2 repeat the base.
+    """
+
+    score: Floats
+    center: Floats
+    length: Floats
+    width: Floats
+    angle: Floats
+    keypoints: Floats
+    has_stem: Bools
+
+    def __post_init__(self) -> None:
+        count = len(self.score)
+        for name, given in self.columns().items():
+            column = np.asarray(given, dtype=bool if name == "has_stem" else np.float64)
+            shape = (count, *_ROW_SHAPES.get(name, ()))
+            if column.size == count == 0:
+                column = column.reshape(shape)
+            if column.shape != shape:
+                raise ValueError(f"{name} has shape {column.shape}, expected {shape}")
+            if not np.isfinite(column).all():
+                raise ValueError(f"{name} holds values that are not finite")
+            object.__setattr__(self, name, column)
+
+    @classmethod
+    def empty(cls) -> Leaves:
+        return cls.concatenate([])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Leaves]) -> Leaves:
+        columns: dict[str, Any] = {
+            field.name: np.concatenate([getattr(part, field.name) for part in parts] or [[]])
+            for field in fields(cls)
+        }
+        return cls(**columns)
+
+    def columns(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    def __getitem__(self, rows: Any) -> Leaves:
+        """Select by mask, slice, list of indices or one index."""
+        chosen = np.atleast_1d(np.arange(len(self))[rows])
+        return Leaves(**{name: column[chosen] for name, column in self.columns().items()})
+
+    def above(self, threshold: float) -> Leaves:
+        return self[self.score > threshold]
+
+    @property
+    def direction(self) -> Floats:
+        """Unit vectors from base to tip, N x 2."""
+        return np.stack([np.cos(self.angle), np.sin(self.angle)], axis=-1)
+
+    @property
+    def corners(self) -> Floats:
+        """The boxes' corners in order around each box, N x 4 x 2, the tip's two first."""
+        direction = self.direction
+        along = direction * self.length[:, None] / 2
+        across = direction[:, ::-1] * (-1, 1) * self.width[:, None] / 2
+        offsets = np.stack([along - across, along + across, across - along, -along - across], 1)
+        return self.center[:, None] + offsets
+
+    def transformed(self, matrix: Floats) -> Leaves:
+        """Move by a 2 x 3 similarity: any mix of shift, turn, mirror and even scaling."""
+        linear, shift = matrix[:2, :2], matrix[:2, 2]
+        scale = np.sqrt(abs(np.linalg.det(linear)))
+        direction = self.direction @ linear.T
+        return replace(
+            self,
+            center=self.center @ linear.T + shift,
+            length=self.length * scale,
+            width=self.width * scale,
+            angle=np.arctan2(direction[:, 1], direction[:, 0]),
+            keypoints=self.keypoints @ linear.T + shift,
+        )

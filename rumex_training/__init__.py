@@ -1,0 +1,1 @@
+"""What runs offline: data, networks, training, adaptation and export. Needs no ROS."""

@@ -1,0 +1,10 @@
+"""Training's part of the `rumex` command.
+
+These modules load on a robot too, so each imports the training stack inside its command.
+"""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Labelled images: reading, generating and augmenting them."""

@@ -1,0 +1,77 @@
+"""The truth about one image."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rumex_perception.arrays import Bools, Floats, RgbImage
+from rumex_perception.leaves import BASE, KEYPOINTS, Leaves
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    leaves: Leaves
+    difficult: Bools  # a leaf that counts neither when missed nor when found
+    outlines: tuple[Floats, ...]  # each blade's polygon, M x 2; its box's corners if none was drawn
+    roots: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+
+    @classmethod
+    def of(cls, leaves: Leaves, difficult: Bools | None = None) -> Labels:
+        """Labels that have boxes and no outlines."""
+        flags = np.zeros(len(leaves), bool) if difficult is None else difficult
+        return cls(leaves, flags, tuple(leaves.corners))
+
+    @classmethod
+    def traced(
+        cls, outlines: Sequence[Floats], polylines: Sequence[Floats], difficult: Sequence[bool]
+    ) -> Labels:
+        """Labels from blades and their polylines, already paired."""
+        leaves = [leaf_around(*pair) for pair in zip(outlines, polylines, strict=True)]
+        return cls(Leaves.concatenate(leaves), np.array(difficult, bool), tuple(outlines))
+
+    @property
+    def counted(self) -> Leaves:
+        return self.leaves[~self.difficult]
+
+    def transformed(self, matrix: Floats) -> Labels:
+        linear, shift = matrix[:2, :2].T, matrix[:2, 2]
+        outlines = tuple(outline @ linear + shift for outline in self.outlines)
+        roots = self.roots @ linear + shift
+        return Labels(self.leaves.transformed(matrix), self.difficult, outlines, roots)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledImage:
+    name: str
+    labels: Labels
+    read: Callable[[], RgbImage]  # picklable, for loader processes
+
+
+def all_keypoints(polyline: Floats) -> Floats:
+    """Eight points from a polyline of 8, or of 5 where the stem can't be seen."""
+    return polyline if len(polyline) == KEYPOINTS else np.vstack([polyline[[0] * BASE], polyline])
+
+
+def leaf_around(outline: Floats, polyline: Floats) -> Leaves:
+    """One leaf, its box enclosing `outline` along the polyline's principal axis."""
+    centred = polyline - polyline.mean(axis=0)
+    (xx, xy), (_, yy) = centred.T @ centred
+    angle = np.arctan2(2 * xy, xx - yy) / 2
+    along = np.array([np.cos(angle), np.sin(angle)])
+    if along @ (polyline[-1] - polyline[0]) < 0:
+        along = -along
+    axes = np.array([along, (-along[1], along[0])])
+    projected = outline @ axes.T
+    low, high = projected.min(axis=0), projected.max(axis=0)
+    return Leaves(
+        score=np.ones(1),
+        center=((low + high) / 2 @ axes)[None],
+        length=(high - low)[:1],
+        width=(high - low)[1:],
+        angle=np.arctan2(along[1:], along[:1]),
+        keypoints=all_keypoints(polyline)[None],
+        has_stem=np.array([len(polyline) == KEYPOINTS]),
+    )

@@ -1,0 +1,80 @@
+"""What training, adaptation and export ask of a network."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rumex_perception.arrays import RgbImage, Size
+from rumex_perception.backends.protocol import leaves_from
+from rumex_perception.leaves import Leaves
+from rumex_training.data.labels import Labels
+
+Maps = dict[str, Tensor]
+
+
+class Prediction(NamedTuple):
+    low: Tensor  # the backbone's first stage
+    high: Tensor  # the last up-sampling stage
+    heads: Maps
+
+    def rows(self, rows: slice) -> "Prediction":
+        heads = {name: head[rows] for name, head in self.heads.items()}
+        return Prediction(self.low[rows], self.high[rows], heads)
+
+
+class Detections(NamedTuple):
+    """The fields of `Leaves`, each with a leading batch axis and a fixed number of rows."""
+
+    score: Tensor
+    center: Tensor
+    length: Tensor
+    width: Tensor
+    angle: Tensor
+    keypoints: Tensor
+    has_stem: Tensor  # 0 to 1
+
+    def as_leaves(self) -> list[Leaves]:
+        columns = [column.detach().float().cpu().numpy() for column in self]
+        return [leaves_from(image) for image in zip(*columns, strict=True)]
+
+
+class LeafNetwork(nn.Module, ABC):
+    """Subclasses are built as `Network(pretrained=...)`, which concerns the backbone alone."""
+
+    name: ClassVar[str]
+    threshold: ClassVar[float]  # the default of models exported from it
+    low_channels: int
+    high_channels: int
+
+    @abstractmethod
+    def forward(self, images: Tensor) -> Prediction:
+        """`images` is B x 3 x H x W, RGB from 0 to 255, with sides that are multiples of 32."""
+
+    @staticmethod
+    @abstractmethod
+    def encode(labels: Labels, size: Size) -> Maps:
+        """One image's targets, in shapes that depend on `size` alone, so that they stack."""
+
+    @abstractmethod
+    def loss(self, heads: Maps, targets: Maps) -> dict[str, Tensor]:
+        """Named terms, already weighted: their sum is the detection loss."""
+
+    @abstractmethod
+    def decode(self, heads: Maps) -> Detections:
+        """Leaves in the input's pixels, best first, using only operators that export."""
+
+    @torch.no_grad()
+    def find(self, images: Sequence[RgbImage]) -> list[Leaves]:
+        """All rows for each image. The images share one size, and the network is in eval mode."""
+        batch = torch.from_numpy(np.stack(images)).to(next(self.parameters()).device)
+        heads = self(as_input(batch)).heads
+        return self.decode({name: head.float() for name, head in heads.items()}).as_leaves()
+
+
+def as_input(images: Tensor) -> Tensor:
+    """B x H x W x 3 bytes to what `forward` takes. The memory stays channels-last."""
+    return images.float().permute(0, 3, 1, 2)
