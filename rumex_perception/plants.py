@@ -1,0 +1,102 @@
+"""From leaves to plants. A dock is a rosette, so its stems and veins converge on the root.
+
+Each leaf casts a vote for its root: a long, narrow Gaussian behind its lowest visible point.
+A plant is a place on which votes agree.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rumex_perception.arrays import Bools, Floats
+from rumex_perception.leaves import STEM_END, Leaves
+
+# How far behind the leaf its root is expected, and the deviations along and across that line, in
+# blade lengths. A visible stem ends nearer to the root and points at it better.
+_WITH_STEM = (0.15, 0.3, 0.15)
+_WITHOUT_STEM = (0.35, 0.4, 0.25)
+_MID_VEIN = 5
+_TAILS = 4.0  # degrees of freedom of a vote's t distribution: leaves get bent and trodden on
+_GATE = 4.0**2  # squared deviations within which a leaf may belong to a root
+_STEPS = 4
+# The leaves of one plant lean together, so no number of them removes this error (blade lengths).
+_SHARED_ERROR = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Plant:
+    root: Floats  # x, y in the leaves' pixels; it may lie outside the frame
+    covariance: Floats  # 2 x 2, square pixels
+    leaves: tuple[int, ...]  # rows of the leaves that it was found from
+    score: float  # that of its best leaf
+
+
+def find_plants(leaves: Leaves) -> list[Plant]:
+    """Every leaf goes to exactly one plant. The best supported plant comes first."""
+    if not len(leaves):
+        return []
+    votes = _Votes.cast_by(leaves)
+    crossings, _ = votes.converge(votes.place, np.ones((len(leaves), len(leaves)), bool))
+    seeds, members = _share_out(votes.distances(crossings), votes.weight)
+    roots, information = votes.converge(crossings[seeds], members)
+    shared = (_SHARED_ERROR * (members @ leaves.length) / members.sum(axis=1)) ** 2
+    covariances = np.linalg.inv(information) + shared[:, None, None] * np.eye(2)
+    return [
+        Plant(root, covariance, tuple(own.nonzero()[0].tolist()), float(leaves.score[own].max()))
+        for root, covariance, own in zip(roots, covariances, members, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class _Votes:
+    place: Floats  # N x 2
+    information: Floats  # N x 2 x 2, the inverse covariances
+    weight: Floats  # N
+
+    @classmethod
+    def cast_by(cls, leaves: Leaves) -> _Votes:
+        lowest = leaves.keypoints[:, STEM_END]
+        # The box's axis, a pixel long, settles the direction when the keypoints coincide.
+        back = lowest - leaves.keypoints[:, _MID_VEIN] - leaves.direction
+        heading = np.arctan2(back[:, 1], back[:, 0])
+        cos, sin = np.cos(heading), np.sin(heading)
+        axes = np.stack([cos, sin, -sin, cos], axis=1).reshape(-1, 2, 2)
+        shape = np.where(leaves.has_stem[:, None], _WITH_STEM, _WITHOUT_STEM)
+        pixels = shape * np.maximum(leaves.length, 1)[:, None]
+        whitening = axes / pixels[:, 1:, None]
+        return cls(
+            lowest + pixels[:, :1] * axes[:, 0],
+            whitening.transpose(0, 2, 1) @ whitening,
+            np.maximum(leaves.score, 1e-3),
+        )
+
+    def distances(self, roots: Floats) -> Floats:
+        """Squared Mahalanobis distances, a row a root and a column a vote."""
+        offsets = roots[:, None] - self.place
+        return np.einsum("rvi,vij,rvj->rv", offsets, self.information, offsets)
+
+    def converge(self, roots: Floats, voters: Bools) -> tuple[Floats, Floats]:
+        """Each root moved to where its voters agree best, and the information they give on it."""
+        pulls = (self.information @ self.place[..., None])[..., 0]
+        for _ in range(_STEPS):
+            weights = voters * self.weight / (1 + self.distances(roots) / _TAILS)
+            information = (weights @ self.information.reshape(-1, 4)).reshape(-1, 2, 2)
+            roots = np.linalg.solve(information, (weights @ pulls)[..., None])[..., 0]
+        return roots, information
+
+
+def _share_out(distances: Floats, weight: Floats) -> tuple[list[int], Bools]:
+    """The crossings that become plants, and each one's leaves. Crossing i began at leaf i."""
+    fits = (distances < _GATE) | np.eye(len(weight), dtype=bool)
+    support = fits * weight / (1 + distances / _TAILS)
+    free = np.ones(len(weight), bool)
+    seeds = []
+    while free.any():
+        seeds.append(int(np.argmax(np.where(free, support @ free, -1))))
+        free &= ~fits[seeds[-1]]
+    # A leaf within reach of two plants goes to the one that it points at better.
+    nearest = np.argmin(np.where(fits[seeds], distances[seeds], np.inf), axis=0)
+    kept = np.unique(nearest)
+    return [seeds[plant] for plant in kept], nearest == kept[:, None]
