@@ -1,0 +1,57 @@
+"""Files and folders that appear whole or not at all, and replace nothing unasked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rumex_perception.errors import RumexError
+
+
+@contextmanager
+def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yields where to write; the file moves to `path` when the block ends well."""
+    if path.exists() and not path.is_file():
+        raise RumexError(f"{path} is not an ordinary file. Give a file's name.")
+    if path.exists() and not overwrite:
+        raise RumexError(f"{path} exists. Choose another name, or remove it.")
+    with _draft_of(path) as draft:
+        yield draft
+        draft.replace(path.resolve())
+
+
+@contextmanager
+def new_folder(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yields a folder to fill with files. Overwriting replaces only those of the same name."""
+    if path.exists() and not path.is_dir():
+        raise RumexError(f"{path} is a file. Give a folder's name.")
+    if path.exists() and not overwrite and any(map(_is_visible, path.iterdir())):
+        raise RumexError(f"{path} is not empty. Choose another folder, or remove it.")
+    with _draft_of(path) as draft:
+        draft.mkdir()
+        yield draft
+        if path.exists():
+            for file in list(draft.iterdir()):
+                file.replace(path / file.name)
+        else:
+            draft.rename(path.resolve())
+
+
+def _is_visible(path: Path) -> bool:
+    return not path.name.startswith(".")
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    """A place of the same name on the same file system, so that moving is a rename."""
+    path = path.resolve()
+    near = path if path.is_dir() else next(parent for parent in path.parents if parent.exists())
+    try:
+        folder = TemporaryDirectory(prefix=".unfinished-", dir=near)
+    except OSError as error:
+        raise RumexError(f"{path} can't be written: {error.strerror}.") from error
+    with folder:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield Path(folder.name) / path.name

@@ -1,0 +1,93 @@
+"""Any mix of bags, folders and photos, as one run of frames."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rumex_perception.errors import RumexError
+from rumex_perception.photos import read_photo
+from rumex_perception.recordings.bag import Bag
+from rumex_perception.recordings.discovery import Found, discover
+from rumex_perception.recordings.frames import Frame
+from rumex_perception.recordings.topics import NoImages
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Field:
+    parts: Sequence[Bag | Frame]  # a frame for each photo
+
+    @classmethod
+    def open(cls, paths: Iterable[Path], topic: str | None = None) -> Field:
+        """Checks every input, so that a mistake in the last shows before the first is worked on."""
+        inputs = {Path(path): discover(Path(path)) for path in paths}
+        if not inputs:
+            raise RumexError("No input was given. Name bags, folders of images, or images.")
+        root = _common_folder(inputs)
+        seen: set[Path] = set()
+        parts: list[Bag | Frame] = []
+        for found in inputs.values():
+            parts += _open_all([item for item in found if _is_new(item, seen)], root, topic)
+        return cls(parts)
+
+    @property
+    def bags(self) -> list[Bag]:
+        return [part for part in self.parts if isinstance(part, Bag)]
+
+    def __len__(self) -> int:
+        return sum(part.frame_count if isinstance(part, Bag) else 1 for part in self.parts)
+
+    def __iter__(self) -> Iterator[Frame]:
+        for part in self.parts:
+            yield from part.frames() if isinstance(part, Bag) else [part]
+
+
+def read_frames(paths: Iterable[Path], topic: str | None = None) -> Iterator[Frame]:
+    """In recording order. `topic` is needed only where a bag has several colour topics."""
+    return iter(Field.open(paths, topic))
+
+
+def _open_all(found: list[Found], root: Path, topic: str | None) -> list[Bag | Frame]:
+    """A folder may hold bags without images, such as logs, beside the ones that were meant."""
+    parts: list[Bag | Frame] = []
+    without_images: list[NoImages] = []
+    for location, files in found:
+        source = _absolute(location).relative_to(root).as_posix()
+        try:
+            if files:
+                parts.append(Bag.open(location, files, source, topic))
+            else:
+                parts.append(Frame(source, None, partial(read_photo, location)))
+        except NoImages as error:
+            without_images.append(error)
+    if without_images and not parts:
+        raise NoImages("\n".join(map(str, without_images)))
+    for reason in without_images:
+        logger.warning("Left out: %s", reason)
+    return parts
+
+
+def _common_folder(inputs: dict[Path, list[Found]]) -> Path:
+    folders = [
+        _absolute(path).parent if any(item.location == path for item in found) else _absolute(path)
+        for path, found in inputs.items()
+    ]
+    return Path(os.path.commonpath(folders))
+
+
+def _is_new(item: Found, seen: set[Path]) -> bool:
+    files = set(map(_absolute, item.bag_files or [item.location]))
+    is_new = not files <= seen
+    seen |= files
+    return is_new
+
+
+def _absolute(path: Path) -> Path:
+    """Unlike `resolve`, keeps the names of links, which are the names that the user knows."""
+    return Path(os.path.normpath(path.absolute()))
