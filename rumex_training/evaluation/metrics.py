@@ -1,0 +1,93 @@
+"""The metrics of Güldenring et al., "Zoom in on the Plant" (RA-L 2024), from 0 to 100."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rumex_perception.arrays import Floats
+from rumex_perception.leaves import BASE, Leaves
+from rumex_training.data.labels import Labels
+from rumex_training.evaluation.matching import (
+    IGNORED,
+    TRUE,
+    Outcomes,
+    match_as_coco,
+    match_as_dota,
+)
+from rumex_training.evaluation.similarity import box_iou, point_similarity
+
+METRICS = ("obb_map50", "oks_map", "poks_map", "poks_map_stem", "poks_map_vein")
+LOWEST_SCORE = 0.1
+
+_IOU = 0.5
+_OKS_THRESHOLDS = np.linspace(0.5, 0.95, 10)
+_KEYPOINT_DETECTIONS = 20
+# Spelled as VOC and COCO spell them: rounding decides whether a recall of 0.3 reaches 0.3.
+_VOC_RECALLS = np.arange(0, 1.1, 0.1)
+_COCO_RECALLS = np.linspace(0, 1, 101)
+
+
+def score(truths: Sequence[Labels], predictions: Sequence[Leaves]) -> dict[str, float]:
+    """The five METRICS over all images; 0 where there is no leaf to find."""
+    if not truths:
+        return dict.fromkeys(METRICS, 0.0)
+    found = [_ranked(leaves, LOWEST_SCORE) for leaves in predictions]
+    best = [leaves[:_KEYPOINT_DETECTIONS] for leaves in found]
+    wanted = _count(truths)
+
+    boxes = _match_boxes(truths, found)[_by_score(found)]
+    results = [_average_precision(boxes, wanted, _VOC_RECALLS)]
+    keypoints = np.concatenate([_match_keypoints(*pair) for pair in zip(truths, best, strict=True)])
+    for metric in keypoints[_by_score(best)].transpose(1, 2, 0):
+        results.append(np.mean([_average_precision(at, wanted, _COCO_RECALLS) for at in metric]))
+    return {name: 100 * float(result) for name, result in zip(METRICS, results, strict=True)}
+
+
+def precision_and_recall(
+    truths: Sequence[Labels], predictions: Sequence[Leaves], threshold: float
+) -> dict[str, float]:
+    """Of the boxes that score above `threshold`, matched as for obb_map50; 0 where undefined."""
+    outcomes = _match_boxes(truths, [_ranked(leaves, threshold) for leaves in predictions])
+    right, judged = int((outcomes == TRUE).sum()), int((outcomes != IGNORED).sum())
+    return {
+        "precision": 100 * right / max(judged, 1),
+        "recall": 100 * right / max(_count(truths), 1),
+    }
+
+
+def _count(truths: Sequence[Labels]) -> int:
+    return sum(int((~truth.difficult).sum()) for truth in truths)
+
+
+def _ranked(leaves: Leaves, threshold: float) -> Leaves:
+    order = np.argsort(-leaves.score, kind="stable")
+    return leaves[order[leaves.score[order] > threshold]]
+
+
+def _by_score(found: Sequence[Leaves]) -> Outcomes:
+    return np.argsort(-np.concatenate([leaves.score for leaves in found]), kind="stable")
+
+
+def _match_boxes(truths: Sequence[Labels], found: Sequence[Leaves]) -> Outcomes:
+    outcomes = [
+        match_as_dota(box_iou(leaves, truth.leaves), truth.difficult, _IOU)
+        for truth, leaves in zip(truths, found, strict=True)
+    ]
+    return np.concatenate(outcomes or [np.zeros(0, int)])
+
+
+def _match_keypoints(truth: Labels, found: Leaves) -> Outcomes:
+    """Detections x the four keypoint metrics x thresholds."""
+    plain = point_similarity(found, truth.leaves, projected=False)
+    projected = point_similarity(found, truth.leaves, projected=True)
+    parts = plain, projected, projected[..., : BASE + 1], projected[..., BASE:]
+    matches = [match_as_coco(p.mean(axis=-1), truth.difficult, _OKS_THRESHOLDS) for p in parts]
+    return np.stack(matches, axis=1)
+
+
+def _average_precision(outcomes: Outcomes, wanted: int, recalls: Floats) -> float:
+    """The mean over `recalls` of the best precision at that recall or beyond."""
+    right = np.cumsum(outcomes[outcomes != IGNORED])
+    precision = np.append(right / np.arange(1, len(right) + 1), 0)
+    best_onwards = np.maximum.accumulate(precision[::-1])[::-1]
+    return float(best_onwards[np.searchsorted(right / max(wanted, 1), recalls)].mean())
