@@ -1,0 +1,110 @@
+"""Files in a folder or in a zip, alike. A zip is read in place."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from rumex_perception.errors import RumexError
+
+_UTF8_NAME = 0x800
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    path: Path  # for a zip's member, as if the zip were a folder
+    archive: Path | None = None
+    member: str = ""
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if self.archive is None:
+            with self.path.open("rb") as file:
+                yield file
+            return
+        try:
+            with _open_zip(self.archive).open(self.member) as member:
+                yield member
+        # zipfile raises RuntimeError for a password, and for compression that it lacks.
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise RumexError(
+                f"{self.path} can't be read ({error}). Unpack the zip, or copy it again."
+            ) from None
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+
+def files_under(location: Path) -> list[StoredFile]:
+    """Every file in a folder, a zip or a folder inside a zip, hidden ones left out."""
+    if location.is_dir():
+        return [StoredFile(path) for path in _walk(location, set())]
+    archive = next((path for path in (location, *location.parents) if path.is_file()), None)
+    files = [] if archive is None else _members(archive)
+    files = [file for file in files if file.path.is_relative_to(location)]
+    if not files and location != archive:
+        raise RumexError(f"{location} does not exist. Check the path.")
+    return files
+
+
+def parts_of(name: str) -> tuple[str, ...]:
+    """A written path's parts, the same whether Windows, macOS or Linux spelled it."""
+    return PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/")).parts
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    visited.add(folder.resolve())  # links are followed, and may form a loop
+    for path in sorted(path for path in folder.iterdir() if not _is_hidden(path.name)):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.resolve() not in visited:
+            yield from _walk(path, visited)
+
+
+def _members(archive: Path) -> list[StoredFile]:
+    try:
+        entries = _open_zip(archive).infolist()
+    except zipfile.BadZipFile:
+        raise RumexError(
+            f"{archive} is not a whole zip file. Give a folder, a zip or a CVAT .xml; "
+            "if a copy was cut short, copy it again."
+        ) from None
+    named = [(parts_of(_name_of(entry)), entry) for entry in entries if not entry.is_dir()]
+    return [
+        StoredFile(archive.joinpath(*parts), archive, entry.filename)
+        for parts, entry in sorted(named, key=lambda pair: pair[0])
+        if not any(map(_is_hidden, parts))
+    ]
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """macOS and Info-ZIP write UTF-8 names without the flag that says so."""
+    if entry.flag_bits & _UTF8_NAME:
+        return entry.filename
+    try:
+        return entry.filename.encode("cp437").decode()
+    except UnicodeError:
+        return entry.filename
+
+
+def _open_zip(archive: Path) -> zipfile.ZipFile:
+    # Forked loader processes must not share a file position, hence the process id.
+    return _cached_zip(archive.resolve(), archive.stat().st_mtime_ns, os.getpid())
+
+
+@lru_cache(maxsize=8)
+def _cached_zip(archive: Path, *_: int) -> zipfile.ZipFile:
+    return zipfile.ZipFile(archive)
