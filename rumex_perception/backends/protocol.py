@@ -12,7 +12,10 @@ from rumex_perception.model import OUTPUT_NAMES
 
 
 class Backend(Protocol):
+    """May be opened on one thread and then run on one other."""
+
     name: str
+    fallbacks: tuple[str, ...]  # why `auto` passed over each faster backend
 
     def run(self, image: RgbImage) -> Leaves:
         """All of the model's rows for an image of its input size, in that image's pixels."""
