@@ -1,0 +1,1 @@
+"""A RealSense camera, or a recording of one, without ROS."""
