@@ -11,18 +11,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from rumex_perception.arrays import Bools, Floats
-from rumex_perception.leaves import STEM_END, Leaves
+from rumex_perception.leaves import STEM_END, TIP, Leaves
 
 # How far behind the leaf its root is expected, and the deviations along and across that line, in
 # blade lengths. A visible stem ends nearer to the root and points at it better.
-_WITH_STEM = (0.15, 0.3, 0.15)
-_WITHOUT_STEM = (0.35, 0.4, 0.25)
+_WITH_STEM = (0.2, 0.4, 0.15)
+_WITHOUT_STEM = (0.4, 0.6, 0.25)
 _MID_VEIN = 5
-_TAILS = 4.0  # degrees of freedom of a vote's t distribution: leaves get bent and trodden on
-_GATE = 4.0**2  # squared deviations within which a leaf may belong to a root
+_TAILS = 2.0  # degrees of freedom of a vote's t distribution: leaves get bent and trodden on
+_GATE = 3.0**2  # squared deviations within which a leaf may belong to a root
 _STEPS = 4
 # The leaves of one plant lean together, so no number of them removes this error (blade lengths).
-_SHARED_ERROR = 0.1
+_SHARED_ERROR = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,7 @@ class Plant:
     covariance: Floats  # 2 x 2, square pixels
     leaves: tuple[int, ...]  # rows of the leaves that it was found from
     score: float  # that of its best leaf
+    reach: float  # pixels from the root to the farthest tip
 
 
 def find_plants(leaves: Leaves) -> list[Plant]:
@@ -43,10 +44,10 @@ def find_plants(leaves: Leaves) -> list[Plant]:
     roots, information = votes.converge(crossings[seeds], members)
     shared = (_SHARED_ERROR * (members @ leaves.length) / members.sum(axis=1)) ** 2
     covariances = np.linalg.inv(information) + shared[:, None, None] * np.eye(2)
-    return [
-        Plant(root, covariance, tuple(own.nonzero()[0].tolist()), float(leaves.score[own].max()))
-        for root, covariance, own in zip(roots, covariances, members, strict=True)
-    ]
+    rows = [tuple(own.nonzero()[0].tolist()) for own in members]
+    scores = (members * leaves.score).max(axis=1).tolist()
+    tips = np.linalg.norm(leaves.keypoints[:, TIP] - roots[:, None], axis=2)
+    return list(map(Plant, roots, covariances, rows, scores, (members * tips).max(axis=1).tolist()))
 
 
 @dataclass(frozen=True)
