@@ -1,0 +1,85 @@
+"""The detector node. An argument left empty keeps the value of `params_file`, else the node's."""
+
+from pathlib import Path
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+TOPICS = {
+    "image": "The colour topic, raw or compressed",
+    "depth": "The depth topic, aligned to the colour image",
+    "camera_info": "The colour camera's calibration topic",
+}
+TEXT_PARAMETERS = {
+    "model": "A model folder or its .onnx",
+    "backend": "auto, tensorrt, cuda or cpu",
+    "roi": "X,Y,W,H in fractions of the frame",
+    "fixed_frame": "The frame that plants are tracked in",
+    "base_frame": "The robot's frame",
+}
+OTHER_PARAMETERS = {
+    "threshold": "Lowest score of a leaf",
+    "threads": "CPU threads for the network",
+    "base_height": "Metres from the ground up to base_frame",
+    "tool_distance": "Metres from the camera back to the tool",
+    "autostart": "false leaves the node to a lifecycle manager",
+    "use_sim_time": "true with `ros2 bag play --clock`",
+}
+ARGUMENTS = {
+    "namespace": "The robot's namespace; TF is read from there too",
+    "params_file": "A YAML file of the node's parameters",
+    **TOPICS,
+    **TEXT_PARAMETERS,
+    **OTHER_PARAMETERS,
+}
+
+
+def detector(context):
+    given = {name: value for name in ARGUMENTS if (value := context.launch_configurations[name])}
+    parameters = {
+        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
+        for names, kind in ((TEXT_PARAMETERS, str), (OTHER_PARAMETERS, None))
+        for name in names
+        if name in given
+    }
+    files = [Path(given["params_file"]).expanduser()] if "params_file" in given else []
+    for file in files:
+        if not file.is_file():  # launch_ros would warn, and run on with the defaults
+            raise FileNotFoundError(f"There is no params_file at {file}.")
+    topics = [(name, given[name]) for name in TOPICS if name in given]
+    return [
+        Node(
+            package="rumex_perception",
+            executable="detector_node",
+            name="rumex_detector",
+            namespace=given.get("namespace"),
+            parameters=[*files, parameters],
+            remappings=[*topics, ("/tf", "tf"), ("/tf_static", "tf_static")],
+            output="screen",
+            on_exit=end_launch,
+        )
+    ]
+
+
+def end_launch(event, context):
+    """A launch that outlived its detector would look healthy to systemd."""
+    if context.is_shutdown:
+        return None
+    if event.returncode:
+        raise RuntimeError(f"The detector ended with status {event.returncode}; see above.")
+    return Shutdown(reason="the detector ended")
+
+
+def generate_launch_description():
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(name, default_value="", description=description)
+                for name, description in ARGUMENTS.items()
+            ),
+            OpaqueFunction(function=detector),
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Thin ROS 2 nodes, and the only place that imports rclpy."""
