@@ -1,18 +1,13 @@
-"""Small files that a power cut leaves either old or new."""
+"""Small files that even a power cut leaves either old or new."""
 
 import os
-import uuid
 from pathlib import Path
+
+from rumex_perception.outputs import new_file
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with new_file(path, overwrite=True) as draft, draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

@@ -3,15 +3,13 @@
 import logging
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, get_args
+from typing import get_args
 
 from rumex_perception.backends.onnx_runtime import CudaBackend, OnnxRuntimeBackend, has_cuda
-from rumex_perception.backends.protocol import Backend
+from rumex_perception.backends.protocol import Backend, BackendName
 from rumex_perception.backends.self_check import check
 from rumex_perception.errors import RumexError
 from rumex_perception.model import Model
-
-BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
 
 _NVIDIA_DRIVER_FILES = (Path("/dev/nvidiactl"), Path("/etc/nv_tegra_release"))
 
@@ -45,7 +43,10 @@ def _open_fastest(model: Model, threads: int) -> Backend:
 
 def _worth_trying() -> list[BackendName]:
     """A GPU with no runtime for it is tried too, so that its owner hears why it stands idle."""
-    runtimes: dict[BackendName, bool] = {"tensorrt": bool(find_spec("tensorrt")), "cuda": has_cuda()}
+    runtimes: dict[BackendName, bool] = {
+        "tensorrt": bool(find_spec("tensorrt")),
+        "cuda": has_cuda(),
+    }
     installed = [name for name, present in runtimes.items() if present]
     if not installed and any(path.exists() for path in _NVIDIA_DRIVER_FILES):
         return ["tensorrt"]
@@ -75,7 +76,7 @@ def _load(model: Model, name: BackendName, threads: int) -> Backend:
         from rumex_perception.backends.tensor_rt import TensorRtBackend
     except ImportError as error:
         raise RumexError(
-            f"TensorRT or cuda-python can't be imported ({error}). Run `pip install \".[gpu]\"` in "
+            f'TensorRT or cuda-python can\'t be imported ({error}). Run `pip install ".[gpu]"` in '
             "the project's folder; on a Jetson, in a venv made with --system-site-packages."
         ) from error
     return TensorRtBackend(model)

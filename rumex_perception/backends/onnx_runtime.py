@@ -5,7 +5,7 @@ from typing import Any
 import onnxruntime
 
 from rumex_perception.arrays import RgbImage
-from rumex_perception.backends.protocol import leaves_from
+from rumex_perception.backends.protocol import BackendName, leaves_from
 from rumex_perception.errors import RumexError
 from rumex_perception.leaves import Leaves
 from rumex_perception.model import INPUT_NAME, OUTPUT_NAMES, Model
@@ -18,7 +18,7 @@ def has_cuda() -> bool:
 
 
 class OnnxRuntimeBackend:
-    name = "cpu"
+    name: BackendName = "cpu"
     fallbacks: tuple[str, ...] = ()
     _provider: Any = "CPUExecutionProvider"
 
@@ -42,7 +42,7 @@ class OnnxRuntimeBackend:
 
 
 class CudaBackend(OnnxRuntimeBackend):
-    name = "cuda"
+    name: BackendName = "cuda"
     _provider = (_CUDA, {"use_tf32": "0"})  # TF32 keeps no more digits than half precision
 
     def __init__(self, model: Model, threads: int = 0) -> None:

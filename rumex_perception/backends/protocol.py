@@ -1,7 +1,7 @@
 """What the detector asks of an inference runtime."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from rumex_perception.errors import RumexError
 from rumex_perception.leaves import Leaves
 from rumex_perception.model import OUTPUT_NAMES
 
+BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
+
 
 class Backend(Protocol):
     """May be opened on one thread and then run on one other."""
 
-    name: str
+    name: BackendName
     fallbacks: tuple[str, ...]  # why `auto` passed over each faster backend
 
     def run(self, image: RgbImage) -> Leaves:

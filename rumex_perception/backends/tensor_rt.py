@@ -10,7 +10,7 @@ import tensorrt as trt
 from rumex_perception.arrays import RgbImage
 from rumex_perception.backends import gpu
 from rumex_perception.backends.engine_cache import engine_path, load_or_build
-from rumex_perception.backends.protocol import leaves_from
+from rumex_perception.backends.protocol import BackendName, leaves_from
 from rumex_perception.errors import RumexError
 from rumex_perception.leaves import Leaves
 from rumex_perception.model import INPUT_NAME, OUTPUT_NAMES, Model
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 class TensorRtBackend:
-    name = "tensorrt"
+    name: BackendName = "tensorrt"
     fallbacks: tuple[str, ...] = ()
 
     def __init__(self, model: Model) -> None:

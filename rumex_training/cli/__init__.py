@@ -5,6 +5,8 @@ These modules load on a robot too, so each imports the training stack inside its
 
 import typer
 
+from rumex_training.cli.export import export
+
 
 def register(app: typer.Typer) -> None:
-    pass
+    app.command()(export)
