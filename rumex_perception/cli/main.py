@@ -7,10 +7,13 @@ from importlib.metadata import entry_points
 import typer
 from rich.logging import RichHandler
 
+from rumex_perception.cli.activate import activate
+from rumex_perception.cli.benchmark import benchmark
 from rumex_perception.cli.console import console
+from rumex_perception.cli.doctor import doctor
 from rumex_perception.errors import RumexError
 
-COMMANDS: list = []
+COMMANDS: list = [activate, doctor, benchmark]
 
 
 def build_app() -> typer.Typer:

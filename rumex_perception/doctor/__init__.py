@@ -1,0 +1,1 @@
+"""The acceptance test of a robot or a field laptop."""

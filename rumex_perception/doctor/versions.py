@@ -1,0 +1,67 @@
+"""What is installed, and what is known not to work together."""
+
+import os
+import platform
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from importlib.metadata import distributions
+
+from rumex_perception.doctor.finding import Finding, Verdict
+
+_RUNTIMES = ("onnxruntime", "onnxruntime-gpu")
+_OPENCVS = tuple(f"opencv{a}-python{b}" for a in ("", "-contrib") for b in ("", "-headless"))
+_SHOWN = ("rumex-perception", "numpy", *_OPENCVS, *_RUNTIMES, "tensorrt", "cuda-python")
+_ROS_PYTHON = {"humble": "3.10", "jazzy": "3.12", "lyrical": "3.14"}
+_ROS_WITH_NUMPY_1 = ("humble", "jazzy")
+
+
+def check_versions() -> Iterator[Finding]:
+    installed = installed_packages()
+    distro = os.environ.get("ROS_DISTRO")
+    shown = [
+        f"Python {platform.python_version()} ({sys.executable})",
+        f"ROS 2 {distro or 'not sourced'}",
+        *(f"{name} {installed[name]}" for name in _SHOWN if name in installed),
+    ]
+    yield Finding(Verdict.OK, ", ".join(shown))
+    yield from clashes(installed, distro, "{}.{}".format(*sys.version_info))
+
+
+def installed_packages() -> dict[str, str]:
+    """Where a venv and the system both have a package, the one that Python finds first."""
+    found: dict[str, str] = {}
+    for package in distributions():
+        if name := package.metadata["Name"]:
+            found.setdefault(re.sub(r"[-_.]+", "-", name).lower(), package.version)
+    return found
+
+
+def clashes(installed: Mapping[str, str], distro: str | None, python: str) -> Iterator[Finding]:
+    for rivals, verdict in ((_RUNTIMES, Verdict.FAIL), (_OPENCVS, Verdict.WARN)):
+        if len(present := [name for name in rivals if name in installed]) > 1:
+            yield Finding(
+                verdict,
+                f"{' and '.join(present)} overwrite each other's files. "
+                f"Run `pip uninstall {' '.join(present)}`, then install one of them.",
+            )
+    if distro in _ROS_WITH_NUMPY_1 and _major(installed.get("numpy", "1")) > 1:
+        yield Finding(
+            Verdict.WARN,
+            f"ROS 2 {distro} is built for NumPy 1, and its cv_bridge crashes under NumPy "
+            f"{installed['numpy']}. Install again with `--constraint constraints-robot.txt`.",
+        )
+    if distro in _ROS_PYTHON and python != _ROS_PYTHON[distro]:
+        yield Finding(
+            Verdict.WARN,
+            f"ROS 2 {distro}'s packages are for Python {_ROS_PYTHON[distro]}, and this is "
+            f"{python}. Unless it was built for this one, make the venv with /usr/bin/python3.",
+        )
+    if _major(installed.get("tensorrt", "10")) not in (10, 11):
+        yield Finding(
+            Verdict.WARN, f"TensorRT {installed['tensorrt']} is not supported. Install 10 or 11."
+        )
+
+
+def _major(version: str) -> int:
+    return int(version.split(".")[0])
