@@ -42,7 +42,7 @@ def draw_leaves(image: RgbImage, leaves: Leaves, *, scores: bool = True) -> RgbI
         pen.dots(points[BASE : BASE + 1], BASE_POINT, 4.5)
     if scores:
         for corners, score in zip(leaves.corners, leaves.score, strict=True):
-            pen.label(corners[:2].mean(axis=0) * 0.5 + corners[0] * 0.5, f"{score:.2f}")
+            pen.label(0.75 * corners[0] + 0.25 * corners[1], f"{score:.2f}")
     return pen.canvas
 
 

@@ -10,10 +10,12 @@ from rich.logging import RichHandler
 from rumex_perception.cli.activate import activate
 from rumex_perception.cli.benchmark import benchmark
 from rumex_perception.cli.console import console
+from rumex_perception.cli.detect import detect
 from rumex_perception.cli.doctor import doctor
+from rumex_perception.cli.extract import extract
 from rumex_perception.errors import RumexError
 
-COMMANDS: list = [activate, doctor, benchmark]
+COMMANDS: list = [detect, extract, activate, doctor, benchmark]
 
 
 def build_app() -> typer.Typer:

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from rumex_perception.arrays import RgbImage
 from rumex_perception.errors import RumexError
@@ -31,6 +32,9 @@ class Frame:
         return self.read_stamp() if self.read_stamp else None
 
 
+SomeFrame = TypeVar("SomeFrame", bound=Frame)
+
+
 class FileNames:
     """Gives each frame a name of its own in one flat folder."""
 
@@ -51,7 +55,7 @@ class FileNames:
         return name + self._suffix
 
 
-def decoded(frames: Iterable[Frame]) -> Iterator[tuple[Frame, RgbImage]]:
+def decoded(frames: Iterable[SomeFrame]) -> Iterator[tuple[SomeFrame, RgbImage]]:
     """Skips and reports what can't be read. It is an error if that is everything."""
     faults: list[str] = []
     good = bad = 0

@@ -46,7 +46,7 @@ def choose_topic(bag: str, topics: dict[str, TopicSummary], wanted: str | None) 
         raise NoImages(f"{bag} holds no messages. Check that the camera ran while recording.")
     if not images:
         total = sum(topic.count for topic in topics.values())
-        names = ", ".join(sorted(topics)[:_LISTED]) + (", ..." if len(topics) > _LISTED else "")
+        names = ", ".join(sorted(topics)[:_LISTED]) + (" and more" if len(topics) > _LISTED else "")
         raise NoImages(
             f"{bag} holds no images: its {total} messages are on {names}. "
             "Record the camera's colour topic."

@@ -1,0 +1,65 @@
+"""`rumex detect`"""
+
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rumex_perception.backends import BackendName
+from rumex_perception.cli import detect_outputs as outputs
+from rumex_perception.cli.console import console
+from rumex_perception.cli.options import FieldArgument, ModelOption, RegionOption, TopicOption
+from rumex_perception.cli.progress import track
+from rumex_perception.detector import Detector
+from rumex_perception.errors import RumexError
+from rumex_perception.plants import find_plants
+from rumex_perception.recordings import Field, decoded
+
+
+def detect(
+    field: FieldArgument,
+    model: ModelOption = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="The lowest score, 0 to 1. Default: the model's.")
+    ] = None,
+    json: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write JSON Lines, a frame a line.")
+    ] = None,
+    cvat: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write pre-labels that CVAT imports.")
+    ] = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each frame with its detections.")
+    ] = None,
+    topic: TopicOption = None,
+    roi: RegionOption = None,
+    backend: Annotated[BackendName, typer.Option(help="What runs the model.")] = "auto",
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace outputs that exist.")
+    ] = False,
+) -> None:
+    """Find leaves and plants. With no output named, JSON Lines go to standard output."""
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise RumexError(f"The threshold {threshold} is not a score. Give one from 0 to 1.")
+    destinations = outputs.Destinations(json, cvat, draw, overwrite)
+    destinations.check(field)
+    frames = Field.open(field, topic)
+    detector = Detector.open(model, backend=backend, threshold=threshold, region=roi)
+    totals: Counter[str] = Counter()
+    with ExitStack() as stack:
+        writers = destinations.open(stack, detector.region, has_bags=bool(frames.bags))
+        shown = track(frames, "Detecting") if destinations.named else frames
+        for frame, image in decoded(shown):
+            leaves = detector.detect(image)
+            found = outputs.Detections(frame, image, leaves, find_plants(leaves))
+            for write in writers:
+                write(found)
+            totals.update(frames=1, leaves=len(leaves), plants=len(found.plants))
+    console.print(
+        f"Frames: {totals['frames']}. Leaves: {totals['leaves']}. Plants: {totals['plants']}. "
+        f"({detector.model.path} on {detector.backend.name}, threshold {detector.threshold:g})"
+    )
+    for path in destinations.written:
+        console.print(f"Wrote {path}")

@@ -1,0 +1,34 @@
+"""`rumex extract`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rumex_perception.cli.console import console
+from rumex_perception.cli.options import FieldArgument, ModelOption, RegionOption, TopicOption
+from rumex_perception.cli.progress import progress_bar, track
+from rumex_perception.detector import Detector
+from rumex_perception.outputs import new_folder
+from rumex_perception.photos import write_photo
+from rumex_perception.recordings.frames import FileNames
+from rumex_perception.recordings.selection import DEFAULT_COUNT, choose_frames
+
+
+def extract(
+    field: FieldArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    count: Annotated[int, typer.Option(min=1, help="The most frames to write.")] = DEFAULT_COUNT,
+    model: ModelOption = None,
+    topic: TopicOption = None,
+    roi: RegionOption = None,
+) -> None:
+    """Write the frames that adaptation would use, whole and as PNG."""
+    detector = Detector.open(model, region=roi)
+    name_of = FileNames(".png")
+    with new_folder(out) as folder:
+        with progress_bar("Choosing frames") as progress:
+            frames = choose_frames(field, count, topic=topic, detector=detector, progress=progress)
+        for frame in track(frames, "Writing frames"):
+            write_photo(folder / name_of(frame), frame.image())
+    console.print(f"Wrote {len(frames)} frames to {out}")
