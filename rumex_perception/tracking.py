@@ -58,10 +58,16 @@ class TrackerConfig(BaseModel, frozen=True, allow_inf_nan=False):
         default=100, ge=1, le=1000, description="Most plants kept; the farthest go first"
     )
     odometry_drift: float = Field(
-        default=0.03, ge=0, le=1, description="Deviation of odometry, as a share of the distance driven"
+        default=0.03,
+        ge=0,
+        le=1,
+        description="Deviation of odometry, as a share of the distance driven",
     )
     stamp_error: float = Field(
-        default=0.03, ge=0, le=1, description="Deviation of the image's stamp from odometry's clock, in s"
+        default=0.03,
+        ge=0,
+        le=1,
+        description="Deviation of the image's stamp from odometry's clock, in s",
     )
 
 

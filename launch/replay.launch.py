@@ -1,0 +1,69 @@
+"""Plays a bag or a folder of images through the detector, and ends unless `loop:=true`.
+
+The arguments of detector.launch.py apply too.
+"""
+
+from pathlib import Path
+
+from launch.actions import (
+    DeclareLaunchArgument,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+    Shutdown,
+)
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_ros.actions import Node
+
+from launch import LaunchDescription
+
+OPTIONS = {
+    "topic": "The colour topic, if the bag has more than one",
+    "rate": "Most frames a second",
+    "out": "A folder for the overlays that the detector sends",
+}
+
+
+def replay(context):
+    given = context.launch_configurations
+    options = [f"--{name}={given[name]}" for name in OPTIONS if given[name]]
+    loop = ["--loop"] if given["loop"].lower() == "true" else []
+    return [
+        Node(
+            package="rumex_perception",
+            executable="replay_node",
+            namespace=given["namespace"] or None,
+            arguments=[str(Path(given["field"]).expanduser().absolute()), *options, *loop],
+            remappings=[("image", given["image"] or "image")],
+            output="screen",
+            on_exit=end_launch,
+        )
+    ]
+
+
+def end_launch(event, context):
+    if context.is_shutdown:
+        return None
+    if event.returncode:
+        raise RuntimeError(f"The replay ended with status {event.returncode}; see above.")
+    return Shutdown(reason="the replay ended")
+
+
+def generate_launch_description():
+    detector = PythonLaunchDescriptionSource(str(Path(__file__).with_name("detector.launch.py")))
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("field", description="A bag, a folder of images, or an image"),
+            DeclareLaunchArgument(
+                "loop",
+                default_value="false",
+                choices=["true", "false", "True", "False"],
+                description="Start again at the end",
+            ),
+            *(
+                DeclareLaunchArgument(name, default_value="", description=description)
+                for name, description in OPTIONS.items()
+            ),
+            IncludeLaunchDescription(detector),
+            OpaqueFunction(function=replay),
+        ]
+    )

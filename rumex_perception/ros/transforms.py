@@ -1,0 +1,47 @@
+"""TF, read at an image's stamp and never at "latest", which would smear a moving robot's points."""
+
+import numpy as np
+from rclpy.node import Node
+from rclpy.time import Time
+from std_msgs.msg import Header
+from tf2_ros import Buffer, TransformException, TransformListener
+
+from rumex_perception.arrays import Floats
+from rumex_perception.errors import RumexError
+
+
+class NoTransform(RumexError):
+    pass
+
+
+class Transforms:
+    def __init__(self, node: Node) -> None:
+        self._buffer = Buffer()
+        self._listener = TransformListener(self._buffer, node)
+        self._topic = node.resolve_topic_name("/tf")
+
+    def at(self, header: Header, target: str, source: str) -> Floats:
+        """4 x 4, from `source` to `target`."""
+        # To TF a stamp of zero means "latest".
+        stamp = Time.from_msg(header.stamp) if _is_stamped(header) else Time(nanoseconds=1)
+        try:
+            found = self._buffer.lookup_transform_core(target, source.lstrip("/"), stamp).transform
+        except TransformException as error:
+            raise NoTransform(
+                f"{self._topic} doesn't lead from '{source}' to '{target}' at the image's stamp, "
+                f"so plants can't be located. Check the mount, odometry and the clocks. ({error})"
+            ) from None
+        x, y, z, w = found.rotation.x, found.rotation.y, found.rotation.z, found.rotation.w
+        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+        matrix = np.eye(4)
+        matrix[:3, :3] += 2 * (w * cross + cross @ cross) / (x * x + y * y + z * z + w * w)
+        matrix[:3, 3] = found.translation.x, found.translation.y, found.translation.z
+        return matrix
+
+    def forget(self) -> None:
+        """After time has jumped back, TF would ignore new data as too old. Static ones stay."""
+        self._buffer.clear()
+
+
+def _is_stamped(header: Header) -> bool:
+    return bool(header.stamp.sec or header.stamp.nanosec)

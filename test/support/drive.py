@@ -1,0 +1,183 @@
+"""A simulated drive over docks at known places: poses, true leaves, depth, and a score. No ROS.
+
+Projection is OpenCV's own, so it shares no code with the lifting that it checks.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+from rumex_perception.leaves import BASE, TIP, Leaves
+
+SPEED, BASE_HEIGHT, CAMERA_HEIGHT = 0.5, 0.132, 0.9
+DISTORTION = np.array([0.16, -0.49, 0.001, -0.001, 0.44])  # about an L515's
+ROOTS = np.array([[1.9, 0.15, 0], [2.25, -0.2, 0], [2.45, 0.3, 0], [2.9, 0.05, 0]])
+COVERING = 7.81  # squared deviations that hold 95% of a Gaussian in three dimensions
+START = 1000.0
+
+
+def pose(position, rotation_vector):
+    matrix = np.eye(4)
+    matrix[:3, :3] = cv2.Rodrigues(np.array(rotation_vector, float))[0]
+    matrix[:3, 3] = position
+    return matrix
+
+
+def moved(matrix, points):
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+@dataclass(frozen=True)
+class Drive:
+    depth: bool = True
+    tilt: float = 0.0  # degrees forward of straight down
+    drift: float = 0.0  # odometry's error in distance, as a share; and in heading, radians a metre
+    stamp_error: float = 0.0
+    size: tuple = (320, 180)
+    rate: float = 10.0
+    seconds: float = 9.0
+    seed: int = 0
+
+    @property
+    def times(self):
+        return np.arange(0, self.seconds, 1 / self.rate)
+
+    @property
+    def info(self):
+        """The fields of a CameraInfo."""
+        width, height = self.size
+        focal = 0.71 * width
+        return SimpleNamespace(
+            width=width,
+            height=height,
+            k=[focal, 0.0, width / 2 + 2.0, 0.0, focal, height / 2 - 3.0, 0.0, 0.0, 1.0],
+            d=DISTORTION.tolist(),
+            distortion_model="plumb_bob",
+            binning_x=0,
+            binning_y=0,
+            roi=SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0),
+        )
+
+    @cached_property
+    def mount(self):
+        down = np.eye(4)
+        down[:3, :3] = [[0, -1, 0], [-1, 0, 0], [0, 0, -1]]  # the image's top is ahead
+        return pose((0.6, 0, CAMERA_HEIGHT - BASE_HEIGHT), (0, -np.radians(self.tilt), 0)) @ down
+
+    def base(self, time, drift=0.0):
+        """The robot's pose on a gentle left curve."""
+        distance, bend = SPEED * time * (1 + drift), 0.04 + drift
+        turn = distance * bend
+        return pose((np.sin(turn) / bend, (1 - np.cos(turn)) / bend, BASE_HEIGHT), (0, 0, turn))
+
+    def odometry(self, time):
+        return self.base(time, self.drift)
+
+    def camera(self, time):
+        return self.base(time) @ self.mount
+
+    def project(self, points):
+        """From the optical frame to pixels whose first centre is 0.5."""
+        matrix, still = np.reshape(self.info.k, (3, 3)), np.zeros(3)
+        flat = np.ascontiguousarray(points, float).reshape(-1, 3)
+        pixels = cv2.projectPoints(flat, still, still, matrix, DISTORTION)[0]
+        return pixels.reshape(*points.shape[:-1], 2) + 0.5
+
+    @cached_property
+    def rays(self):
+        """Height x width x 3, with z = 1."""
+        pixels = np.indices(self.size, float).T.reshape(-1, 1, 2).copy()
+        flat = cv2.undistortPoints(pixels, np.reshape(self.info.k, (3, 3)), DISTORTION)
+        return np.dstack([flat.reshape(*self.size[::-1], 2), np.ones(self.size[::-1])])
+
+    @cached_property
+    def rosettes(self):
+        """Every leaf's keypoints in the world: uneven in size and bearing, and rising outwards."""
+        rng, lines = np.random.default_rng(self.seed), []
+        for root in ROOTS:
+            for bearing in rng.uniform(0, 7) + 2.4 * np.arange(rng.integers(4, 8)):
+                length = rng.uniform(0.09, 0.16)
+                base = length * rng.uniform(0.25, 0.6)
+                lowest = base * rng.uniform(0.1, 0.5) if rng.random() < 0.4 else base
+                reach = np.r_[np.linspace(lowest, base, 4), base + length * np.arange(1, 5) / 4]
+                turn = bearing + rng.normal(0, 0.4) * reach
+                outwards = [np.cos(turn), np.sin(turn), np.full(8, rng.uniform(0.1, 0.4))]
+                lines.append(root + (reach * outwards).T)
+        return np.array(lines)
+
+    def keypoints(self, time):
+        """Those of the leaves whose middle is in view, in the optical frame."""
+        points = moved(np.linalg.inv(self.camera(time)), self.rosettes)
+        middles = points[:, 5]
+        ahead = np.linalg.norm(middles[:, :2], axis=1) < middles[:, 2]
+        pixels = self.project(middles)
+        return points[ahead & ((pixels > 0) & (pixels < self.size)).all(axis=1)]
+
+    def leaves(self, time):
+        points = self.keypoints(time)
+        if not len(points):
+            return Leaves.empty()
+        lines = self.project(points)
+        blades = lines[:, TIP] - lines[:, BASE]
+        length = np.linalg.norm(blades, axis=1)
+        angle = np.arctan2(blades[:, 1], blades[:, 0])
+        has_stem = (lines[:, 0] != lines[:, BASE]).any(axis=1)
+        center = lines[:, BASE] + blades / 2
+        return Leaves(
+            np.full(len(lines), 0.9), center, length, 0.4 * length, angle, lines, has_stem
+        )
+
+    def ground(self, time):
+        """Each pixel's z in the optical frame, were the ground bare."""
+        camera = self.camera(time)
+        return -camera[2, 3] / (self.rays @ camera[2, :3])
+
+    def depth_image(self, time, leaves=True):
+        """Millimetres, with 3 mm of noise and a fifth of the pixels lost."""
+        rng, metres = np.random.default_rng(round(time * 1000)), self.ground(time)
+        for line in self.keypoints(time) if leaves else []:
+            along = np.linspace(line[BASE], line[TIP], 12)
+            radius = round(0.02 * self.info.k[0] / along[0, 2])
+            for (x, y), z in zip(
+                self.project(along).astype(int).tolist(), along[:, 2], strict=True
+            ):
+                cv2.circle(metres, (x, y), radius, z, cv2.FILLED)
+        noisy = metres * 1000 + rng.normal(0, 3, metres.shape)
+        return (noisy.round() * (rng.random(metres.shape) > 0.2)).astype(np.uint16)
+
+    def score(self, reports):
+        """`reports` has for each frame its time and {id: (position, covariance)}.
+
+        A root is right if the tool, steered by odometry, would hit it. `errors` are each plant's
+        when it was last reported; `covered` is the share of all reports inside their 95% region.
+        """
+        ids, errors, covered, strays = {}, {}, [], set()
+        for time, plants in reports:
+            truth = moved(self.odometry(time) @ np.linalg.inv(self.base(time)), ROOTS)
+            for name, (position, covariance) in plants.items():
+                plant = int(np.linalg.norm(truth - position, axis=1).argmin())
+                error = truth[plant] - position
+                if np.linalg.norm(error) > 0.15:
+                    strays.add(name)
+                    continue
+                ids.setdefault(plant, set()).add(name)
+                errors[plant] = float(np.linalg.norm(error))
+                covered.append(error @ np.linalg.solve(covariance, error) < COVERING)
+        return SimpleNamespace(
+            ids=[len(ids.get(plant, ())) for plant in range(len(ROOTS))],
+            errors=[errors.get(plant, np.inf) for plant in range(len(ROOTS))],
+            covered=np.mean(covered) if covered else 0.0,
+            strays=len(strays),
+        )
+
+
+DRIVES = {
+    "depth": Drive(),
+    "no depth": Drive(depth=False),
+    "tilted": Drive(tilt=30),
+    "tilted, no depth": Drive(tilt=30, depth=False),
+    "drift and stamp error": Drive(drift=0.02, stamp_error=0.03),
+}

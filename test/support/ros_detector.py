@@ -1,0 +1,208 @@
+"""A robot around the real detector: it launches the node, feeds it and hears what it publishes."""
+
+import array
+import itertools
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TransformStamped
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+from std_msgs.msg import Header
+from support.drive import START
+from support.ros_launch import DEADLINE, Launch
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+from visualization_msgs.msg import MarkerArray
+
+OPTICAL = "camera_optical"
+OK, WARN, ERROR = b"\0", b"\1", b"\2"
+OUTPUTS = {
+    "leaves": Detection2DArray,
+    "keypoints": PointCloud2,
+    "plants": Detection3DArray,
+    "markers": MarkerArray,
+    "overlay": Image,
+    "overlay/compressed": CompressedImage,
+}
+_numbers = itertools.count()
+
+
+def header(seconds, frame=OPTICAL):
+    return Header(stamp=Time(nanoseconds=round(seconds * 1e9)).to_msg(), frame_id=frame)
+
+
+def image_message(seconds, pixels, encoding="rgb8", frame=OPTICAL):
+    height, width = pixels.shape[:2]
+    return Image(
+        header=header(seconds, frame),
+        height=height,
+        width=width,
+        encoding=encoding,
+        step=pixels.nbytes // height,
+        data=array.array("B", pixels.tobytes()),
+    )
+
+
+def info_message(info):
+    fields = ("width", "height", "k", "d", "distortion_model")
+    return CameraInfo(header=header(0), **{name: getattr(info, name) for name in fields})
+
+
+def tf_message(seconds, parent, child, matrix):
+    message = TransformStamped(header=header(seconds, parent), child_frame_id=child)
+    shift, turn = message.transform.translation, message.transform.rotation
+    shift.x, shift.y, shift.z = matrix[:3, 3].tolist()
+    vector = cv2.Rodrigues(matrix[:3, :3].copy())[0].ravel()
+    angle = np.linalg.norm(vector)
+    turn.x, turn.y, turn.z = (vector * np.sinc(angle / 2 / np.pi) / 2).tolist()
+    turn.w = float(np.cos(angle / 2))
+    return TFMessage(transforms=[message])
+
+
+def table(cloud):
+    """A keypoint cloud as a structured array, a row a leaf."""
+    fields = {field.name: ("<f4", field.offset) for field in cloud.fields}
+    return np.frombuffer(cloud.data, np.dtype(fields)).reshape(-1, 8)
+
+
+def roots(message):
+    """{id: (position, covariance)}"""
+    poses = {plant.id: plant.results[0].pose for plant in message.detections}
+    return {
+        name: (
+            np.array([p.pose.position.x, p.pose.position.y, p.pose.position.z]),
+            p.covariance.reshape(6, 6)[:3, :3],
+        )
+        for name, p in poses.items()
+    }
+
+
+class Rig:
+    def __init__(self, launch, namespace):
+        self.launch, self.namespace = launch, namespace
+        self.node = rclpy.create_node("rig", namespace=namespace)
+        self.executor = SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        self.heard = defaultdict(list)
+        self.status = {}
+        self.each_beat = None  # called with a new stamp ten times a second while the rig waits
+        self._clock = itertools.count(START, 0.1)
+        self.node.create_timer(0.1, lambda: self.each_beat and self.each_beat(next(self._clock)))
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+
+    def publisher(self, kind, topic, qos=10):
+        return self.node.create_publisher(kind, topic, qos)
+
+    def connect_camera(self):
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self.image, self.depth = self.publisher(Image, "image"), self.publisher(Image, "depth")
+        self.info = self.publisher(CameraInfo, "camera_info")
+        self.tf = self.publisher(TFMessage, "tf", 100)
+        self.tf_static = self.publisher(TFMessage, "tf_static", latched)
+        publishers = self.image, self.depth, self.info, self.tf, self.tf_static
+        self.until(lambda: all(each.get_subscription_count() for each in publishers))
+
+    def listen(self, *topics):
+        return [
+            self.node.create_subscription(
+                OUTPUTS[topic], f"rumex_detector/{topic}", self.heard[topic].append, 100
+            )
+            for topic in topics
+        ]
+
+    def until(self, condition):
+        deadline = time.monotonic() + DEADLINE
+        while True:
+            ended = self.launch.process.poll() is not None
+            if result := condition():
+                return result
+            assert not ended, self.launch.output
+            assert time.monotonic() < deadline, f"timed out\n{self.status}\n{self.launch.output}"
+            self.executor.spin_once(0.02)
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
+    def next(self, topic, condition=lambda message: True):
+        """The first message from now on that meets `condition`."""
+        heard = self.heard[topic]
+        start = len(heard)
+        return self.until(lambda: next(filter(condition, heard[start:]), None))
+
+    def reports(self, area, level, text=""):
+        self.status.pop(area, None)
+        status = self.status.get
+        self.until(lambda: (s := status(area)) and s.level == level and text in s.message)
+        return self.values(area)
+
+    def values(self, area):
+        pairs = self.status[area].values if area in self.status else []
+        return {pair.key: pair.value for pair in pairs}
+
+    def call(self, kind, service, **request):
+        client = self.node.create_client(kind, f"rumex_detector/{service}")
+        self.until(client.service_is_ready)
+        answer = client.call_async(kind.Request(**request))
+        self.until(answer.done)
+        self.node.destroy_client(client)
+        return answer.result()
+
+    def set(self, name, value):
+        parameter = Parameter(name, value=value).to_parameter_msg()
+        return self.call(SetParameters, "set_parameters", parameters=[parameter]).results[0]
+
+    def _on_diagnostics(self, report):
+        for status in report.status:
+            if status.hardware_id == f"/{self.namespace}/rumex_detector":
+                self.status[status.name.removeprefix("rumex_detector: ")] = status
+
+
+@contextmanager
+def running(file="detector.launch.py", **arguments):
+    namespace = f"robot_{next(_numbers)}"
+    with Launch(file, namespace=namespace, **arguments) as launch:
+        rig = Rig(launch, namespace)
+        try:
+            yield rig
+        finally:
+            rig.executor.shutdown()
+            rig.node.destroy_node()
+
+
+def play_drive(rig, drive, picture, depth):
+    """Sends each frame once the last is answered, and returns the reports for Drive.score.
+
+    Time starts over with each drive, as when a bag loops.
+    """
+
+    def send(time, image):
+        stamp = START + time + drive.stamp_error
+        rig.tf_static.publish(tf_message(0, "base_link", OPTICAL, drive.mount))
+        for moment in time - 0.01, time + 0.04:  # odometry is not in step with the camera
+            rig.tf.publish(tf_message(START + moment, "odom", "base_link", drive.odometry(moment)))
+        rig.info.publish(info_message(drive.info))
+        if drive.depth:
+            rig.depth.publish(image_message(stamp, depth(max(time, 0)), "16UC1"))
+        rig.image.publish(image_message(stamp, image))
+        return lambda message: message.header.stamp == header(stamp).stamp
+
+    # The robot creeps up over bare ground until calibration and TF have got through.
+    bare, warm_up = np.zeros_like(picture(0)), itertools.count(-0.1 * DEADLINE * 10, 0.1)
+    del rig.heard["plants"][:]
+    while not any(plants.header.stamp.sec < START for plants in rig.heard["plants"]):
+        time_now = next(warm_up)
+        assert time_now < 0, rig.launch.output
+        send(time_now, bare)
+        rig.pause(0.1)
+    return [(time, roots(rig.next("plants", send(time, picture(time))))) for time in drive.times]
