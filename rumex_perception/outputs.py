@@ -10,13 +10,17 @@ from tempfile import TemporaryDirectory
 from rumex_perception.errors import RumexError
 
 
+class OutputExists(RumexError):
+    """Writing would replace or mix with what is there."""
+
+
 @contextmanager
 def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yields where to write; the file moves to `path` when the block ends well."""
     if path.exists() and not path.is_file():
         raise RumexError(f"{path} is not an ordinary file. Give a file's name.")
     if path.exists() and not overwrite:
-        raise RumexError(f"{path} exists. Choose another name, or remove it.")
+        raise OutputExists(f"{path} exists. Choose another name, or remove it.")
     with _draft_of(path) as draft:
         yield draft
         draft.replace(path.resolve())
@@ -28,7 +32,7 @@ def new_folder(path: Path, overwrite: bool = False) -> Iterator[Path]:
     if path.exists() and not path.is_dir():
         raise RumexError(f"{path} is a file. Give a folder's name.")
     if path.exists() and not overwrite and any(map(_is_visible, path.iterdir())):
-        raise RumexError(f"{path} is not empty. Choose another folder, or remove it.")
+        raise OutputExists(f"{path} is not empty. Choose another folder, or remove it.")
     with _draft_of(path) as draft:
         draft.mkdir()
         yield draft

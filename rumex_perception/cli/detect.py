@@ -1,5 +1,6 @@
 """`rumex detect`"""
 
+import sys
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,9 +12,10 @@ from rumex_perception.backends import BackendName
 from rumex_perception.cli import detect_outputs as outputs
 from rumex_perception.cli.console import console
 from rumex_perception.cli.options import FieldArgument, ModelOption, RegionOption, TopicOption
-from rumex_perception.cli.progress import track
+from rumex_perception.cli.progress import progress_bar
 from rumex_perception.detector import Detector
 from rumex_perception.errors import RumexError
+from rumex_perception.outputs import OutputExists
 from rumex_perception.plants import find_plants
 from rumex_perception.recordings import Field, decoded
 
@@ -49,14 +51,20 @@ def detect(
     detector = Detector.open(model, backend=backend, threshold=threshold, region=roi)
     totals: Counter[str] = Counter()
     with ExitStack() as stack:
-        writers = destinations.open(stack, detector.region, has_bags=bool(frames.bags))
-        shown = track(frames, "Detecting") if destinations.named else frames
-        for frame, image in decoded(shown):
+        try:
+            writers = destinations.open(stack, detector.region, has_bags=bool(frames.bags))
+        except OutputExists as error:
+            raise RumexError(f"{error} To write over it, add --overwrite.") from None
+        lines_on_screen = not destinations.named and sys.stdout.isatty()
+        progress = stack.enter_context(progress_bar("Detecting", hidden=lines_on_screen))
+        frame_count = len(frames)
+        for frame, image in decoded(frames):
             leaves = detector.detect(image)
             found = outputs.Detections(frame, image, leaves, find_plants(leaves))
             for write in writers:
                 write(found)
             totals.update(frames=1, leaves=len(leaves), plants=len(found.plants))
+            progress(totals["frames"], frame_count)
     console.print(
         f"Frames: {totals['frames']}. Leaves: {totals['leaves']}. Plants: {totals['plants']}. "
         f"({detector.model.path} on {detector.backend.name}, threshold {detector.threshold:g})"

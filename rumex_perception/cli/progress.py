@@ -12,9 +12,9 @@ Item = TypeVar("Item")
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(description: str, hidden: bool = False) -> Iterator[Callable[[int, int], None]]:
     """Yields a function to call with how much is done, and of how much."""
-    with _bars() as bars:
+    with _bars(hidden) as bars:
         task = bars.add_task(description, total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)
 
@@ -24,7 +24,7 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
         yield from bars.track(items, total=total, description=description)
 
 
-def _bars() -> Progress:
+def _bars(hidden: bool = False) -> Progress:
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -33,5 +33,5 @@ def _bars() -> Progress:
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        disable=hidden or not console.is_terminal,
     )

@@ -17,7 +17,7 @@ from rumex_perception.recordings.metadata import METADATA_FILE
 logger = logging.getLogger(__name__)
 
 _BAG_NAME = re.compile(
-    r"(.*?)(_\d+)?\.(mcap|db3|bag)(\.zstd?|\.active)?", re.IGNORECASE | re.DOTALL
+    r"(.*?)(_\d{1,4})?\.(mcap|db3|bag)(\.zstd?|\.active)?", re.IGNORECASE | re.DOTALL
 )
 _UNREAD_SUFFIXES = {".heic", ".heif", ".avif", ".dng", ".cr2", ".nef", ".arw", ".mp4", ".mov"}
 

@@ -39,7 +39,7 @@ class Appearance:
         )
 
     def same_view_as(self, other: Appearance) -> bool:
-        """Holds through noise, changing light and leaves that stir, but not once the robot moves."""
+        """Holds through noise, changing light and leaves that stir, until the robot moves."""
         return (self.pattern ^ other.pattern).bit_count() <= (1 - _SAME_VIEW) * _CELLS**2
 
 

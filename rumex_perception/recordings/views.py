@@ -51,7 +51,7 @@ class Survey:
         count_leaves: Callable[[RgbImage], int],
         progress: Progress,
     ) -> Survey:
-        """Decodes `looks` frames, evenly spaced."""
+        """Decodes `looks` frames, one from each of as many equal stretches."""
         survey = cls([])
         for frame, image in decoded(_spaced(field, looks, progress)):
             appearance = Appearance.of(region.within(image).cut(image))
@@ -88,7 +88,9 @@ def without_blurred(views: Sequence[View]) -> list[View]:
 
 def _spaced(field: Field, looks: int, progress: Progress) -> Iterator[ChosenFrame]:
     total = len(field)
-    wanted = {(2 * look + 1) * total // (2 * looks) for look in range(looks)}
+    edges = np.arange(looks + 1) * total // looks
+    # Anywhere in its stretch: a fixed stride could fall in step with a looping recording.
+    wanted = set(np.random.default_rng(0).integers(edges[:-1], edges[1:]).tolist())
     spaced = ((number, frame) for number, frame in enumerate(field) if number in wanted)
     for done, (number, frame) in enumerate(spaced, start=1):
         yield ChosenFrame(**vars(frame), position=number / total)
