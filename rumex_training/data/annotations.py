@@ -17,6 +17,7 @@ _SHAPES = {"leaf_blade": ("polygon", "box"), "leaf_stem": ("polyline",), "root":
 class Shape:
     values: Floats  # points, M x 2; for a box, its xtl, ytl, xbr, ybr and rotation
     difficult: bool
+    group: str  # CVAT's group_id, "0" for none
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ def _read_image(image: ElementTree.Element) -> Annotation:
             continue
         try:
             values = _read_values(shape, _SHAPES[label])
-            shapes[shape.tag].append(Shape(values, _is_difficult(shape)))
+            shapes[shape.tag].append(
+                Shape(values, _is_difficult(shape), shape.get("group_id", "0"))
+            )
         except ValueError as error:
             faults.append(f"a {label} {shape.tag} {error}")
     return Annotation(image.get("name", ""), size, image.get("subset", ""), shapes, faults)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rumex_perception.arrays import Floats
 from rumex_perception.leaves import Leaves
-from rumex_training.data.annotations import Annotation, place
+from rumex_training.data.annotations import Annotation, Shape, place
 from rumex_training.data.labels import Labels, leaf_around
 from rumex_training.data.pairing import pair, vein_of
 
@@ -36,7 +36,8 @@ def labels_of(annotation: Annotation, rumexleaves_boxes: bool) -> tuple[Labels, 
     polylines = [line.values for line in lines]
     outlines = [polygon.values for polygon in polygons]
     rectangles = [_corners(box.values, rumexleaves_boxes) for box in boxes]
-    outline_of, box_of = pair(outlines, polylines), pair(rectangles, polylines)
+    outline_of = pair(outlines, polylines, _grouped(polygons, lines))
+    box_of = pair(rectangles, polylines, _grouped(boxes, lines))
 
     rows: list[tuple[Leaves, bool, Floats]] = []
     notes = []
@@ -66,6 +67,16 @@ def labels_of(annotation: Annotation, rumexleaves_boxes: bool) -> tuple[Labels, 
         np.vstack([np.zeros((0, 2)), *(root.values for root in annotation.shapes["points"])]),
     )
     return labels, notes
+
+
+def _grouped(blades: list[Shape], lines: list[Shape]) -> dict[int, int]:
+    """A CVAT group of one blade and one polyline is a leaf, as in `rumex detect --cvat`."""
+    blade_groups, line_groups = ([shape.group for shape in shapes] for shapes in (blades, lines))
+    return {
+        index: blade_groups.index(group)
+        for index, group in enumerate(line_groups)
+        if group != "0" and line_groups.count(group) == blade_groups.count(group) == 1
+    }
 
 
 def _corners(box: Floats, rumexleaves: bool) -> Floats:

@@ -1,6 +1,6 @@
-"""Which polyline belongs to which blade: nothing in a label file says so."""
+"""Which polyline belongs to which blade: most label files don't say."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -13,8 +13,10 @@ from rumex_perception.leaves import BASE, KEYPOINTS
 _WORST_MISFIT = 2.0
 
 
-def pair(outlines: Sequence[Floats], polylines: Sequence[Floats]) -> dict[int, int]:
-    """Polyline index to outline index, one to one, at the least total misfit."""
+def pair(
+    outlines: Sequence[Floats], polylines: Sequence[Floats], known: Mapping[int, int]
+) -> dict[int, int]:
+    """Polyline index to outline index, one to one: those `known`, then at the least misfit."""
     costs = np.full((len(polylines), len(outlines)), _WORST_MISFIT)
     if costs.size:
         middles = np.array([vein_of(polyline).mean(axis=0) for polyline in polylines])
@@ -22,6 +24,7 @@ def pair(outlines: Sequence[Floats], polylines: Sequence[Floats]) -> dict[int, i
             centre, diameter = _enclosing_circle(outline)
             for row in np.flatnonzero(np.linalg.norm(middles - centre, axis=1) < diameter):
                 costs[row, column] = min(_misfit(outline, polylines[row]), _WORST_MISFIT)
+    costs[list(known), list(known.values())] = -2 * _WORST_MISFIT
     chosen = zip(*linear_sum_assignment(costs), strict=True)
     return {int(row): int(column) for row, column in chosen if costs[row, column] < _WORST_MISFIT}
 

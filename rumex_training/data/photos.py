@@ -1,7 +1,6 @@
 """The photo behind an annotation."""
 
 import io
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +8,11 @@ from PIL import ExifTags, Image
 
 from rumex_perception.arrays import Floats, RgbImage, Size
 from rumex_perception.errors import RumexError
-from rumex_perception.images import read_photo
+from rumex_perception.photos import open_picture, read_photo
 from rumex_training.data.annotations import Annotation
 from rumex_training.data.name_index import NameIndex
 from rumex_training.data.storage import StoredFile, parts_of
 
-_MOST_PIXELS = 100_000_000
 # The EXIF orientations that swap the sides: is the upright x, and y, then reversed?
 _SIDEWAYS = {5: (0, 0), 6: (1, 0), 7: (1, 1), 8: (0, 1)}
 
@@ -62,16 +60,6 @@ def read_stored_photo(file: StoredFile) -> RgbImage:
 
 
 def _read_header(file: StoredFile) -> tuple[Size, int]:
-    too_large = RumexError(f"{file.path} has over 100 megapixels; label a smaller copy")
-    try:
-        with warnings.catch_warnings(), file.open() as stream:
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            photo = Image.open(stream)
-            if photo.width * photo.height > _MOST_PIXELS:
-                raise too_large
-            # PNG's own getexif decodes every pixel, in case the tags come after them.
-            return photo.size, Image.Image.getexif(photo).get(ExifTags.Base.Orientation, 1)
-    except Image.DecompressionBombError:
-        raise too_large from None
-    except OSError:
-        raise RumexError(f"{file.path} is not a readable image; copy it again") from None
+    with file.open() as stream, open_picture(stream, str(file.path)) as photo:
+        # PNG's own getexif decodes every pixel, in case the tags come after them.
+        return photo.size, Image.Image.getexif(photo).get(ExifTags.Base.Orientation, 1)

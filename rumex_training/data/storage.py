@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import BinaryIO, cast
 
 from rumex_perception.errors import RumexError
 
@@ -25,14 +25,14 @@ class StoredFile:
     member: str = ""
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self) -> Iterator[BinaryIO]:
         if self.archive is None:
             with self.path.open("rb") as file:
                 yield file
             return
         try:
             with _open_zip(self.archive).open(self.member) as member:
-                yield member
+                yield cast(BinaryIO, member)
         # zipfile raises RuntimeError for a password, and for compression that it lacks.
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise RumexError(

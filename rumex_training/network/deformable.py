@@ -23,6 +23,8 @@ class DeformableConv(nn.Module):
         self.kernel = nn.Conv2d(inputs, outputs, side, bias=bias)
 
     def forward(self, features: Tensor) -> Tensor:
+        if self.training and features.is_cpu:  # where torchvision's backward pass is slow
+            return self.everywhere(features)
         offset, mask = self.offset(features), 2 * self.mask(features).sigmoid()
         weight, bias = self.kernel.weight, self.kernel.bias
         return deform_conv2d(features, offset, weight, bias, padding=self.side // 2, mask=mask)

@@ -23,6 +23,7 @@ _REGRESSION_WEIGHTS = {"off": 1, "obb": 10, "kp": 10}
 
 class PaperNetwork(LeafNetwork):
     name = "paper"
+    backbone_name = BACKBONE
     threshold = 0.5
     low_channels = 256
     high_channels = _NECK_CHANNELS[-1]

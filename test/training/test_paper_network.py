@@ -99,13 +99,17 @@ def test_every_parameter_gets_a_gradient(network):
 @pytest.mark.parametrize(("side", "bias"), [(3, False), (1, True)])
 def test_grid_sampling_equals_torchvisions_deformable_convolution(side, bias):
     torch.manual_seed(0)
-    layer, features = DeformableConv(5, 4, side, bias=bias), 4 * torch.randn(2, 5, 6, 9)
-    torch.testing.assert_close(layer.everywhere(features), layer(features), atol=1e-4, rtol=0)
+    layer, features = DeformableConv(5, 4, side, bias=bias).eval(), 4 * torch.randn(2, 5, 6, 9)
+    results = [
+        (output, torch.autograd.grad(output.sin().sum(), list(layer.parameters())))
+        for output in (layer.everywhere(features), layer(features))
+    ]
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
 
 
 def test_a_head_at_single_cells_equals_its_whole_map():
     torch.manual_seed(0)
-    head, features = DeformableHead(5, 3), 4 * torch.randn(2, 5, 6, 9)
+    head, features = DeformableHead(5, 3).eval(), 4 * torch.randn(2, 5, 6, 9)
     cells = cell_grid(features).view(1, -1, 2).expand(2, -1, -1)
     whole = head(features).flatten(2).transpose(1, 2)
     torch.testing.assert_close(head.at(features, cells), whole, atol=1e-4, rtol=0)

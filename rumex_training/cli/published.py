@@ -1,0 +1,76 @@
+"""`rumex fetch` and `rumex import`: the authors' data and weights."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rumex_perception import activation
+from rumex_perception.cli.console import console
+from rumex_perception.errors import RumexError
+from rumex_perception.model import Model
+from rumex_training import fetching
+
+UrlOption = Annotated[str, typer.Option(help="Where to download from, such as a mirror.")]
+ActivateOption = Annotated[
+    bool, typer.Option("--activate", help="Make it the model that the node runs on this machine.")
+]
+BackbonesOption = Annotated[
+    bool, typer.Option(help="Also fetch the ImageNet weights that training starts from.")
+]
+
+fetch = typer.Typer(help="Download the authors' data set or weights.", no_args_is_help=True)
+
+
+@fetch.command()
+def dataset(url: UrlOption = fetching.DATASET_URL, backbones: BackbonesOption = True) -> None:
+    """Download and unpack RumexLeaves, whose iNaturalist part becomes the default --source."""
+    if fetching.fetched_source() is None:
+        fetching.fetch_dataset(url)
+    console.print(f"RumexLeaves is in {fetching.dataset_folder()}.")
+    console.print("Its iNaturalist part is now the default --source.")
+    if backbones:
+        fetching.fetch_backbones()
+
+
+@fetch.command()
+def weights(
+    url: UrlOption = fetching.WEIGHTS_URL,
+    activate: ActivateOption = False,
+    backbones: BackbonesOption = True,
+) -> None:
+    """Download the published weights and make a model of them."""
+    out = fetching.weights_folder()
+    if not out.exists():
+        fetching.fetch_weights(url, out)
+    _hand_over(out, activate)
+    if backbones:
+        fetching.fetch_backbones()
+
+
+def import_checkpoint(
+    checkpoint: Annotated[Path, typer.Argument(help="A .pth of the RumexLeaves or MAAD program.")],
+    out: Annotated[Path, typer.Option(help="The new model folder.")],
+    activate: ActivateOption = False,
+) -> None:
+    """Make a model of one of the authors' checkpoints, without running code from it."""
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise RumexError(f"{out} exists. Choose another folder, or remove it.")
+
+    from rumex_training.checkpoints import read_checkpoint
+    from rumex_training.export import save_model
+
+    network, info = read_checkpoint(checkpoint)
+    with console.status("Exporting"):
+        save_model(network, info, out)
+    _hand_over(out, activate)
+
+
+def _hand_over(folder: Path, activate: bool) -> None:
+    console.print(f"The model is {Model.open(folder).path}.")
+    if activate:
+        activation.activate(folder)
+        console.print("It is now the active model; `rumex activate --previous` goes back.")
+    else:
+        console.print(f"To run it in the node: rumex activate {shlex.quote(str(folder))}")
