@@ -47,7 +47,7 @@ class Model:
         path = location / ONNX_FILE if location.is_dir() else location
         if not path.is_file():
             raise RumexError(f"There is no model at {path}. Give a model folder or its .onnx file.")
-        return cls(path, _parse_info(_read_metadata(path), path))
+        return cls(path, parse_info(_read_metadata(path), path))
 
     @property
     def input_size(self) -> Size:
@@ -70,7 +70,7 @@ def _read_metadata(path: Path) -> str:
     return metadata[METADATA_KEY]
 
 
-def _parse_info(text: str, path: Path) -> ModelInfo:
+def parse_info(text: str, path: Path) -> ModelInfo:
     try:
         stored = json.loads(text)
         if stored["format_version"] > FORMAT_VERSION:

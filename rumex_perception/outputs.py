@@ -26,13 +26,18 @@ def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
         draft.replace(path.resolve())
 
 
-@contextmanager
-def new_folder(path: Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yields a folder to fill with files. Overwriting replaces only those of the same name."""
+def refuse_occupied(path: Path, overwrite: bool = False) -> None:
+    """What `new_folder` would refuse, for use before long work."""
     if path.exists() and not path.is_dir():
         raise RumexError(f"{path} is a file. Give a folder's name.")
     if path.exists() and not overwrite and any(map(_is_visible, path.iterdir())):
         raise OutputExists(f"{path} is not empty. Choose another folder, or remove it.")
+
+
+@contextmanager
+def new_folder(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yields a folder to fill with files. Overwriting replaces only those of the same name."""
+    refuse_occupied(path, overwrite)
     with _draft_of(path) as draft:
         draft.mkdir()
         yield draft

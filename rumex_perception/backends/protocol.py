@@ -13,6 +13,10 @@ from rumex_perception.model import OUTPUT_NAMES
 BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
 
 
+class NonFiniteOutput(RumexError):
+    """Never to be taken for "no weeds"."""
+
+
 class Backend(Protocol):
     """May be opened on one thread and then run on one other."""
 
@@ -27,7 +31,7 @@ def leaves_from(outputs: Sequence[Any]) -> Leaves:
     """`outputs` are in the order of OUTPUT_NAMES."""
     columns = dict(zip(OUTPUT_NAMES, outputs, strict=True))
     if not all(np.isfinite(column).all() for column in columns.values()):
-        raise RumexError(
+        raise NonFiniteOutput(
             "The model gave values that are not finite. Run it in full precision, or use another."
         )
     return Leaves(**columns | {"has_stem": columns["has_stem"] > 0.5})

@@ -46,6 +46,7 @@ class LeafNetwork(nn.Module, ABC):
     """Subclasses are built as `Network(pretrained=...)`, which concerns the backbone alone."""
 
     name: ClassVar[str]
+    backbone_name: ClassVar[str]  # in timm
     threshold: ClassVar[float]  # the default of models exported from it
     low_channels: int
     high_channels: int
@@ -65,7 +66,15 @@ class LeafNetwork(nn.Module, ABC):
 
     @abstractmethod
     def decode(self, heads: Maps) -> Detections:
-        """Leaves in the input's pixels, best first, using only operators that export."""
+        """Leaves in the input's pixels, using only operators that export."""
+
+    def heads_for_export(self, images: Tensor) -> Maps:
+        """With `decode_for_export`, lets a network take a shorter way to the same leaves."""
+        prediction: Prediction = self(images)
+        return prediction.heads
+
+    def decode_for_export(self, heads: Maps) -> Detections:
+        return self.decode(heads)
 
     @torch.no_grad()
     def find(self, images: Sequence[RgbImage]) -> list[Leaves]:

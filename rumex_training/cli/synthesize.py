@@ -1,0 +1,27 @@
+"""`rumex synthesize`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rumex_perception.cli.console import console
+from rumex_perception.outputs import new_folder
+from rumex_training.cli.options import OutOption, SeedOption
+from rumex_training.synthesis.cutouts import Cutouts
+from rumex_training.synthesis.dataset import SIDE, write_scenes
+
+
+def synthesize(
+    out: OutOption,
+    count: Annotated[int, typer.Option(min=1, help="How many scenes.")] = 1000,
+    cutouts: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Real leaves and grassland to mix in.")
+    ] = None,
+    size: Annotated[int, typer.Option(min=128, max=2048, help="A scene's side in pixels.")] = SIDE,
+    seed: SeedOption = 0,
+) -> None:
+    """Draw labelled dock scenes, as a CVAT export that --source reads."""
+    with new_folder(out) as draft:
+        write_scenes(draft, count, seed, Cutouts.read(cutouts) if cutouts else None, size)
+    console.print(f"Wrote {count} scenes to {out}")

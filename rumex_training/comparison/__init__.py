@@ -1,0 +1,1 @@
+"""Methods side by side, at an equal budget and over several seeds."""

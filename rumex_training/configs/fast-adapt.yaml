@@ -1,0 +1,10 @@
+# `rumex adapt` for the fast network.
+network: fast
+batch: 8
+scenes: 600
+batch_statistics: frozen
+optimizer: {rate: 3.0e-4, warmup: 0.05, average: 0.98}
+# Narrower than published: the full classifiers would cost more than the detector itself.
+maad: {high_width: 32, low_width: 16}
+dann: {width: 32}
+cyclegan: {width: 16, blocks: 4}

@@ -1,0 +1,2 @@
+# The defaults in rumex_training/recipe.py are this recipe.
+network: fast

@@ -1,0 +1,8 @@
+# `rumex adapt` for the paper network: a short, gentle run from weights that are already good.
+extends: paper
+batch: 4
+scenes: 600
+batch_statistics: frozen
+validate_every: null
+optimizer: {rate: 5.0e-5, warmup: 0.05, halvings: null, average: 0.98}
+teacher: {sure: 0.5, doubtful: 0.25, every: 8}

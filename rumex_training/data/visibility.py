@@ -1,0 +1,59 @@
+"""Relabels leaves that a frame's edge or another leaf hides in part, as a labeller would."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from rumex_perception.arrays import Bools, Floats, Size
+from rumex_perception.leaves import BASE, Leaves
+from rumex_training.data.labels import Labels, leaf_around
+from rumex_training.data.polylines import arc_lengths, resample
+
+LEAST_VISIBLE_SHARE = 0.3  # of the blade; with less, a leaf is difficult
+_SHORTEST_STEM = 0.1  # of the vein's length
+_PROBES = 64
+
+
+def visible_polyline(
+    stem: Floats, vein: Floats, is_visible: Callable[[Floats], Bools]
+) -> Floats | None:
+    """The 8 or 5 points that can be seen, or None if too little of the vein can."""
+    vein, stem = resample(vein, _PROBES), resample(stem, _PROBES)
+    seen = np.flatnonzero(is_visible(vein))
+    if len(seen) < _PROBES // 4:
+        return None
+    vein_points = resample(vein[seen[0] : seen[-1] + 1], 5)
+    hidden = np.flatnonzero(~is_visible(stem))
+    stem = stem[min(hidden[-1] + 1, _PROBES - 1) :] if len(hidden) else stem
+    if seen[0] > 0 or arc_lengths(stem)[-1] < _SHORTEST_STEM * arc_lengths(vein)[-1]:
+        return vein_points
+    return np.vstack([resample(stem, BASE + 1)[:BASE], vein_points])
+
+
+def clip_to_frame(labels: Labels, size: Size) -> Labels:
+    """Leaves inside the frame stay exactly as they are; those outside it go."""
+
+    def inside(points: Floats) -> Bools:
+        return np.asarray(((points >= -1) & (points <= np.add(size, 1))).all(axis=-1))
+
+    frame = np.array([(0, 0), (size[0], 0), size, (0, size[1])], np.float32)
+    leaves, outlines, difficult = [], [], []
+    for row, outline in enumerate(labels.outlines):
+        keypoints = labels.leaves.keypoints[row]
+        if inside(outline).all() and inside(keypoints).all():
+            leaf, hard = labels.leaves[row], False
+        else:
+            hull = cv2.convexHull(outline.astype(np.float32))
+            area, overlap = cv2.intersectConvexConvex(hull, frame)
+            if area < 1:
+                continue
+            outline = overlap.reshape(-1, 2).astype(float)
+            polyline = visible_polyline(keypoints[: BASE + 1], keypoints[BASE:], inside)
+            hard = polyline is None or area < LEAST_VISIBLE_SHARE * cv2.contourArea(hull)
+            leaf = leaf_around(outline, keypoints[BASE:] if polyline is None else polyline)
+        leaves.append(leaf)
+        outlines.append(outline)
+        difficult.append(hard or labels.difficult[row])
+    roots = labels.roots[inside(labels.roots)]
+    return Labels(Leaves.concatenate(leaves), np.array(difficult, bool), tuple(outlines), roots)

@@ -1,0 +1,53 @@
+"""The `fast` network's loss."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, softplus
+
+from rumex_perception.leaves import BASE
+from rumex_training.network.base import Maps
+from rumex_training.network.fast.layout import LEAF_HEADS, SHIFT_UNIT, UNIT_LENGTH
+
+
+def loss(heads: Maps, targets: Maps) -> dict[str, Tensor]:
+    describing = targets["weight"][:, 0] > 0
+    weight = targets["weight"][:, 0][describing]
+    said, true = (
+        {name: maps[name].permute(0, 2, 3, 1)[describing].float() for name in LEAF_HEADS}
+        for maps in (heads, targets)
+    )
+
+    def per_leaf(errors: Tensor) -> Tensor:
+        return (errors * weight).sum() / weight.sum().clamp(min=1)
+
+    errors = {name: (said[name] - true[name]).abs() for name in LEAF_HEADS}
+    extent = UNIT_LENGTH * true["size"].mean(dim=1).exp()
+    stem_bend, vein_bend = errors["bend"][:, : 2 * BASE], errors["bend"][:, 2 * BASE :]
+    has_stem = true["stem"][:, 0]
+    stem_error = binary_cross_entropy_with_logits(said["stem"][:, 0], has_stem, reduction="none")
+    vote_errors = (heads["vote"].float() - targets["vote"]).abs().unflatten(1, (-1, 2)).sum(dim=2)
+    voters = targets["mark"] * (targets["mark"] > 0.1)
+    return {
+        "heat": 3 * _quality_focal(heads["heat"], targets["heat"], targets["counted"]),
+        "shift": 3 * per_leaf(errors["shift"].sum(dim=1) * SHIFT_UNIT / extent),
+        "size": 1.5 * per_leaf(errors["size"].sum(dim=1)),
+        "axis": per_leaf(errors["axis"].sum(dim=1)),
+        "heading": per_leaf(softplus(-2 * (said["heading"] * true["heading"]).sum(dim=1))),
+        "stem": 0.4 * per_leaf(stem_error),
+        "bend": per_leaf(6 * vein_bend.mean(dim=1) + 2 * stem_bend.mean(dim=1) * has_stem),
+        "mark": 2 * _quality_focal(heads["mark"], targets["mark"], targets["counted"]),
+        "vote": 0.8 * _mean_by_channel(vote_errors * voters, voters),
+    }
+
+
+def _quality_focal(logits: Tensor, target: Tensor, counted: Tensor) -> Tensor:
+    """Cross-entropy against a soft target, muted where it is already near (Li et al., 2020)."""
+    logits = logits.float()
+    entropy = binary_cross_entropy_with_logits(logits, target, reduction="none")
+    return _mean_by_channel(entropy * (logits.sigmoid() - target) ** 2 * counted, target)
+
+
+def _mean_by_channel(errors: Tensor, mass: Tensor) -> Tensor:
+    # The floor keeps a batch of bare grass from weighing many times more than any other.
+    totals = mass.sum(dim=(0, 2, 3)).clamp(min=4.0 * len(mass))
+    return torch.mean(errors.sum(dim=(0, 2, 3)) / totals)

@@ -1,0 +1,88 @@
+"""Labels as the maps that the `fast` network should give."""
+
+import cv2
+import numpy as np
+import torch
+
+from rumex_perception.arrays import Floats, Size
+from rumex_perception.leaves import BASE, STEM_END, TIP, Leaves
+from rumex_training.data.labels import Labels
+from rumex_training.data.polylines import offsets_to_segments
+from rumex_training.network.base import Maps
+from rumex_training.network.fast.layout import (
+    CHANNELS,
+    SHIFT_UNIT,
+    STRIDE,
+    TEMPLATE,
+    UNIT_LENGTH,
+)
+
+_HEAT_SPREAD = 0.14  # of the blade's length and width
+_FAINTEST_DESCRIBING = 0.1  # cells with less heat than this need not describe the leaf
+
+
+def encode(labels: Labels, size: Size) -> Maps:
+    """Each head's target, with `weight` for the leaf heads and `counted` for heat and marks."""
+    columns, rows = size[0] // STRIDE, size[1] // STRIDE
+    cells = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) * STRIDE
+    maps = {name: np.zeros((len(cells), count)) for name, count in CHANNELS.items()}
+    maps["weight"] = np.zeros((len(cells), 1))
+    leaves = labels.counted
+    if len(leaves):
+        maps |= _leaf_maps(leaves, cells) | _mark_maps(leaves, cells)
+    maps["counted"] = ~_covered(labels, rows, columns) | (maps["heat"] > _FAINTEST_DESCRIBING)
+    return {
+        name: torch.from_numpy(values.T.reshape(-1, rows, columns).astype(np.float32))
+        for name, values in maps.items()
+    }
+
+
+def _leaf_maps(leaves: Leaves, cells: Floats) -> dict[str, Floats]:
+    direction = leaves.direction
+    sizes = np.column_stack([leaves.length, leaves.width]).clip(min=1)
+    axes = np.stack([direction, direction[:, ::-1] * (-1, 1)], axis=-1)
+    spreads = np.maximum(_HEAT_SPREAD * sizes, 0.6 * STRIDE)[:, None]
+    distances = (((cells - leaves.center[:, None]) @ axes / spreads) ** 2).sum(axis=-1)
+    heats = np.exp((distances.min(axis=1, keepdims=True) - distances) / 2)
+    owner, heat = heats.argmax(axis=0), heats.max(axis=0)
+    weight = heat * (heat > _FAINTEST_DESCRIBING)
+    weight /= np.bincount(owner, weight)[owner].clip(min=1e-6)  # every leaf weighs one
+    relative = (leaves.keypoints - leaves.center[:, None]) / sizes[:, :1, None]
+    bend = relative - np.array(TEMPLATE)[:, None] * direction[:, None]
+    return {
+        "heat": heat[:, None],
+        "weight": weight[:, None],
+        "shift": (leaves.center[owner] - cells) / SHIFT_UNIT,
+        "size": np.log(sizes / UNIT_LENGTH)[owner],
+        "axis": np.column_stack([np.cos(2 * leaves.angle), np.sin(2 * leaves.angle)])[owner],
+        "heading": direction[owner],
+        "stem": leaves.has_stem[owner, None].astype(float),
+        "bend": bend.reshape(len(leaves), -1)[owner],
+    }
+
+
+def _mark_maps(leaves: Leaves, cells: Floats) -> dict[str, Floats]:
+    points = leaves.keypoints
+    stem_ends = points[leaves.has_stem, STEM_END]
+    segments = [
+        (stem_ends, stem_ends),
+        (points[:, BASE], points[:, BASE]),
+        (points[:, BASE:TIP].reshape(-1, 2), points[:, BASE + 1 :].reshape(-1, 2)),
+        (points[:, TIP], points[:, TIP]),
+    ]
+    marks, votes = np.zeros((len(cells), len(segments))), np.zeros((len(cells), len(segments), 2))
+    for kind, (starts, ends) in enumerate(segments):
+        if len(starts):
+            offsets = offsets_to_segments(cells, starts, ends) / STRIDE
+            squares = offsets[..., 0] ** 2 + offsets[..., 1] ** 2
+            marks[:, kind] = np.exp(-squares.min(axis=0) / 2)
+            votes[:, kind] = offsets[squares.argmin(axis=0), np.arange(len(cells))]
+    return {"mark": marks, "vote": votes.reshape(len(cells), -1)}
+
+
+def _covered(labels: Labels, rows: int, columns: int) -> np.ndarray:
+    """The cells under difficult leaves."""
+    mask = np.zeros((rows, columns), np.uint8)
+    for corners in labels.leaves.corners[labels.difficult]:
+        cv2.fillConvexPoly(mask, (corners // STRIDE).astype(np.int32), 1)
+    return mask.reshape(-1, 1) > 0

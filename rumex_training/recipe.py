@@ -1,0 +1,145 @@
+"""Everything that decides a training run. The defaults train the `fast` network."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+
+from rumex_perception.errors import RumexError
+
+CONFIGS = Path(__file__).parent / "configs"
+
+Side = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Range = tuple[PositiveFloat, PositiveFloat]
+
+
+class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    pass
+
+
+class Augmentation(Section, frozen=True):
+    crop: Side = 256
+    # A labelled image is scaled so that its longest leaf has about this many pixels. Without a
+    # range it is scaled like a field frame: to fit the input, then by `zoom`.
+    leaf_length: Range | None = (55, 200)
+    zoom: Range = (0.7, 1.3)
+    any_angle: Share = 0.4  # the share of images turned freely; the rest get quarter turns
+    color: NonNegativeFloat = 0.35
+    lighting: NonNegativeFloat = 0.25  # patches of sun and shade
+    blur: NonNegativeFloat = 1.0  # pixels
+    noise: NonNegativeFloat = 5.0  # grey levels
+
+
+class Optimizer(Section, frozen=True):
+    name: Literal["adamw", "adam"] = "adamw"
+    rate: PositiveFloat = 2e-3
+    weight_decay: NonNegativeFloat = 0.05
+    warmup: Share = 0.03
+    halvings: tuple[Share, ...] | None = None  # shares of the run; None is a cosine
+    clip: PositiveFloat = 25.0
+    average: Share = 0.995  # the decay of the averaged weights, which are the result
+
+
+class Maad(Section, frozen=True):
+    high: NonNegativeFloat = 1e-3  # HAAD's weight; 0 removes it
+    low: NonNegativeFloat = 1e-4  # LAAD's
+    attention: bool = True
+    reversal: bool = True
+    rate: PositiveFloat = 1e-4
+    high_width: PositiveInt = 128  # channels of the classifier's first layer
+    low_width: PositiveInt = 128
+
+
+class Dann(Section, frozen=True):
+    weight: NonNegativeFloat = 1e-3
+    rate: PositiveFloat = 1e-4
+    width: PositiveInt = 128
+
+
+class Mmd(Section, frozen=True):
+    weight: NonNegativeFloat = 1e-3
+    cells: PositiveInt = 512  # sampled from each domain
+
+
+class CycleGan(Section, frozen=True):
+    share: Annotated[float, Field(gt=0, lt=1)] = 0.5  # of the run, spent before the detector starts
+    patch: Side = 128
+    width: PositiveInt = 64
+    blocks: PositiveInt = 6
+    cycle: NonNegativeFloat = 10.0
+    identity: NonNegativeFloat = 5.0
+    rate: PositiveFloat = 2e-4
+
+
+class Teacher(Section, frozen=True):
+    weight: NonNegativeFloat = 0.5
+    sure: Share = 0.4  # leaves above this score are taught
+    doubtful: Share = 0.2  # between the two they are ignored
+    every: PositiveInt = 2  # steps between relabelling two frames
+
+
+class Recipe(Section, frozen=True):
+    network: Literal["fast", "paper"] = "fast"
+    pretrained: bool = True  # a new network's backbone starts from ImageNet
+    input_size: tuple[Side, Side] = (416, 320)
+    steps: PositiveInt = 6000
+    batch: Annotated[int, Field(ge=2)] = 16  # labelled images; as many field frames join them
+    batch_statistics: Literal["joint", "separate", "frozen"] = "joint"
+    frozen: tuple[str, ...] = ()  # parts of the network that do not learn, by their module names
+    validate_every: PositiveInt | None = None  # steps; keeps the best on the source's val split
+    scenes: PositiveInt = 2000  # generated when there is no other source
+    frames: PositiveInt = 160  # chosen from the field
+    augmentation: Augmentation = Augmentation()
+    optimizer: Optimizer = Optimizer()
+    maad: Maad = Maad()
+    dann: Dann = Dann()
+    mmd: Mmd = Mmd()
+    cyclegan: CycleGan = CycleGan()
+    teacher: Teacher = Teacher()
+
+    @classmethod
+    def load(cls, name_or_file: str, base: Recipe | None = None) -> Recipe:
+        """A file may name a bundled recipe under `extends`, and then holds only what differs."""
+        settings = read_config(name_or_file, CONFIGS)
+        if "extends" in settings:
+            base = cls.load(_bundled(settings.pop("extends")), base)
+        return (base or cls()).changed(settings, origin=name_or_file)
+
+    def changed(self, settings: dict[str, Any], origin: str = "The recipe") -> Recipe:
+        merged = self.model_dump()
+        for key, value in settings.items():
+            nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merged[key] | value if nested else value
+        try:
+            return Recipe.model_validate(merged)
+        except ValidationError as error:
+            raise RumexError(f"{origin} is not a valid recipe. {problems_in(error)}") from None
+
+
+def read_config(name_or_file: str, bundled: Path) -> dict[str, Any]:
+    known = {path.stem: path for path in sorted(bundled.glob("*.yaml"))}
+    path = known.get(name_or_file, Path(name_or_file))
+    if not path.is_file():
+        raise RumexError(f"'{name_or_file}' is neither a file nor one of {', '.join(known)}.")
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise RumexError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(settings, dict):
+        raise RumexError(f"{path} must hold `key: value` lines.")
+    return settings
+
+
+def problems_in(error: ValidationError) -> str:
+    return " ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors())
+
+
+def _bundled(name: object) -> str:
+    known = sorted(path.stem for path in CONFIGS.glob("*.yaml"))
+    if name not in known:
+        raise RumexError(f"`extends: {name}` must name one of {', '.join(known)}.")
+    return str(name)

@@ -1,0 +1,44 @@
+"""Pictures as data addresses."""
+
+import base64
+import io
+import math
+
+from matplotlib.figure import Figure
+from PIL import Image
+
+from rumex_perception.arrays import RgbImage
+from rumex_perception.drawing import draw_leaves
+from rumex_perception.leaves import Leaves
+from rumex_training.training.callbacks import Curves
+
+_COLUMNS = 4
+
+
+def drawn(image: RgbImage, leaves: Leaves) -> str:
+    content = io.BytesIO()
+    picture = Image.fromarray(draw_leaves(image, leaves))
+    picture.thumbnail((640, 640))
+    picture.save(content, "JPEG", quality=85)
+    return _address("image/jpeg", content)
+
+
+def plotted(curves: Curves) -> str | None:
+    if not curves:
+        return None
+    rows = math.ceil(len(curves) / _COLUMNS)
+    figure = Figure(figsize=(11, 1.9 * rows))
+    figure.subplots_adjust(0.06, 0.16 / rows, 0.99, 1 - 0.14 / rows, wspace=0.35, hspace=0.55)
+    for index, name in enumerate(sorted(curves, key=lambda name: name != "loss"), start=1):
+        axes = figure.add_subplot(rows, _COLUMNS, index)
+        axes.plot(*zip(*curves[name], strict=True), color="#2f6f3e", linewidth=1)
+        axes.set_title("total" if name == "loss" else name, fontsize=10)
+        axes.tick_params(labelsize=8)
+        axes.spines[["top", "right"]].set_visible(False)
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=130)
+    return _address("image/png", content)
+
+
+def _address(kind: str, content: io.BytesIO) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -1,0 +1,25 @@
+"""What a robot's camera might see on a short drive, for trying the tools without a robot."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from rumex_perception.arrays import RgbImage
+from rumex_training.synthesis.scene import draw_scene
+
+_SIZE = (640, 480)
+_LEAF_LENGTH = 160
+_FRAMES_A_STRIP = 6
+_WHITE_BALANCE = np.diag([0.72, 0.6, 0.42])  # dim and warm, like an L515 under a robot
+
+
+def drive(frames: int, seed: int = 0) -> Iterator[RgbImage]:
+    rng, (width, height) = np.random.default_rng(seed), _SIZE
+    advance = height // 2
+    for first in range(0, frames, _FRAMES_A_STRIP):
+        size = (width, height + advance * (_FRAMES_A_STRIP - 1))
+        strip, _ = draw_scene(rng, size, leaf_length=_LEAF_LENGTH)
+        for step in range(min(_FRAMES_A_STRIP, frames - first)):
+            view = strip[step * advance :][:height]
+            yield cv2.blur(cv2.transform(view, _WHITE_BALANCE), (1, 3))

@@ -1,0 +1,138 @@
+"""One pasture scene from above: ground, other plants, dock rosettes, and grass over them all."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from rumex_perception.arrays import Floats, RgbImage, Size
+from rumex_training.data.labels import Labels
+from rumex_training.synthesis.blade import draw_blade
+from rumex_training.synthesis.canvas import Canvas
+from rumex_training.synthesis.cutouts import Cutouts, restyled
+from rumex_training.synthesis.noise import hsv, shaded, smooth_noise
+from rumex_training.synthesis.sprite import Sprite, lay
+from rumex_training.synthesis.sward import Sward
+
+LEAF_LENGTH = 100  # pixels, of a typical full-grown blade
+_SMALLEST_COUNTED = 0.3  # of that length; seedling leaves look like clover, and are difficult
+
+
+def draw_scene(
+    rng: Generator,
+    size: Size,
+    cutouts: Cutouts | None = None,
+    *,
+    roots: Floats | None = None,
+    leaf_length: float = LEAF_LENGTH,
+) -> tuple[RgbImage, Labels]:
+    """`roots` places the plants, N x 2; by default there are a few, or now and then none."""
+    green = hsv(rng.uniform(72, 108), rng.uniform(0.4, 0.75), rng.uniform(0.4, 0.6))
+    sward = Sward.random(rng, size, green, leaf_length)
+    canvas = Canvas(_ground(rng, sward, cutouts, leaf_length))
+    grower = _Grower(rng, canvas, cutouts, green, leaf_length)
+    room = size[0] * size[1] / (3.5 * leaf_length) ** 2
+    for _ in range(rng.poisson(0.5 * room)):
+        grower.other_weed(rng.random(2) * size)
+    for _ in range(rng.poisson(0.7 * room)):
+        grower.decoy(rng.random(2) * size)
+    canvas.picture = sward.overgrow(rng, canvas.picture, rng.uniform(0.02, 0.25))
+    if roots is None:
+        count = 0 if rng.random() < 0.08 else 1 + rng.poisson(0.9 * room)
+        roots = rng.uniform(0.08, 0.92, (count, 2)) * size
+    for root in roots:
+        grower.dock(root)
+    picture = sward.overgrow(rng, canvas.picture, rng.uniform(0, 0.4) ** 2, dry=0.3)
+    picture = shaded(picture, np.exp(smooth_noise(rng, size, 1.3 * leaf_length) * 0.13))
+    picture = cv2.GaussianBlur(picture, (3, 3), rng.uniform(0.3, 0.65))
+    image = (picture.clip(0, 1) * 255).astype(np.uint8)
+    return image, replace(canvas.labels(), roots=roots)
+
+
+def _ground(rng: Generator, sward: Sward, cutouts: Cutouts | None, leaf_length: float) -> Floats:
+    if cutouts and cutouts.backgrounds and rng.random() < 0.6:
+        return cutouts.background(rng, sward.size, leaf_length, sward.green)
+    thatch = sward.overgrow(rng, sward.soil(rng), rng.uniform(0.1, 1), dry=2.5)
+    return sward.overgrow(rng, thatch, rng.uniform(0.1, 0.8))
+
+
+@dataclass(frozen=True)
+class _Grower:
+    rng: Generator
+    canvas: Canvas
+    cutouts: Cutouts | None
+    green: Floats
+    leaf_length: float
+
+    def dock(self, root: Floats) -> None:
+        """A rosette: long outer leaves on stems first, the young ones on top."""
+        rng = self.rng
+        green = (
+            self.green * rng.lognormal(0.05, 0.14) * rng.lognormal((0, 0, 0.08), (0.06, 0, 0.15))
+        )
+        rib = green * rng.uniform(1.15, 1.5) * (1.15, 1, 1)
+        if rng.random() < 0.35:
+            rib = hsv(rng.uniform(5, 45), rng.uniform(0.45, 0.7), green[1] * rng.uniform(0.9, 1.3))
+        count, first, stemmed = rng.integers(1, 9), rng.uniform(0, 7), rng.uniform(0.1, 0.7)
+        lengths = self.leaf_length * rng.uniform(0.85, 1.3) * rng.uniform(0.28, 1.25, count) ** 0.8
+        for index, length in enumerate(sorted(lengths, reverse=True)):
+            bearing = first + 2.4 * index + rng.normal(0, 0.4)  # the golden angle, loosely
+            has_stem = rng.random() < stemmed
+            reach = length * (rng.uniform(0.2, 0.85) if has_stem else rng.uniform(0.05, 0.5))
+            base = root + reach * np.array([np.cos(bearing), np.sin(bearing)])
+            sprite = self._dock_blade(green.astype(np.float32), rib.astype(np.float32))
+            patch = lay(rng, sprite, base, bearing + rng.normal(0, 0.28), length)
+            stem = patch.vein[[0, 0]]
+            if has_stem:
+                stem = _curve(root, patch.vein, shown=rng.uniform(0.6, 1))
+                self.canvas.stroke(
+                    stem, length * rng.uniform(0.018, 0.035), rib * rng.uniform(0.8, 1)
+                )
+            self.canvas.add_leaf(rng, patch, stem, length < _SMALLEST_COUNTED * self.leaf_length)
+
+    def other_weed(self, root: Floats) -> None:
+        rng = self.rng
+        green = (self.green * rng.lognormal(0, 0.12, 3)).astype(np.float32)
+        if self.cutouts and self.cutouts.weeds and rng.random() < 0.4:
+            sprite = restyled(rng, _any_of(rng, self.cutouts.weeds), green, green * 1.3)
+        else:
+            sprite = draw_blade(rng, green, green * 1.3, lobed=True)
+        for bearing in rng.uniform(0, 2 * np.pi, rng.integers(1, 5)):
+            length = self.leaf_length * rng.uniform(0.4, 1)
+            self.canvas.paste(rng, lay(rng, sprite, root, bearing, length))
+
+    def decoy(self, place: Floats) -> None:
+        """A leaf-shaped piece of the ground, pasted like a leaf, so that a seam proves nothing."""
+        rng = self.rng
+        shape = draw_blade(rng, self.green, self.green)
+        height, width = shape.pixels.shape[:2]
+        centre = (rng.uniform(0.25, 0.75, 2) * self.canvas.size).tolist()
+        ground = cv2.getRectSubPix(self.canvas.picture[..., 1].copy(), (width, height), centre)
+        color = ground[..., None] * (self.green / self.green[1]) * rng.uniform(0.85, 1.2)
+        sprite = Sprite(np.dstack([color, shape.pixels[..., 3]]), shape.vein)
+        length = self.leaf_length * rng.uniform(0.6, 1.3)
+        self.canvas.paste(rng, lay(rng, sprite, place, rng.uniform(0, 7), length))
+
+    def _dock_blade(self, green: Floats, rib: Floats) -> Sprite:
+        rng = self.rng
+        green = (green * rng.lognormal(0, 0.1) * rng.lognormal(0, 0.04, 3)).astype(np.float32)
+        if rng.random() < 0.12:  # an old leaf, on its way through yellow to brown
+            green = hsv(
+                rng.uniform(30, 70), rng.uniform(0.45, 0.75), green[1] * rng.uniform(0.8, 1.2)
+            )
+        if self.cutouts and rng.random() < 0.4:
+            return restyled(rng, _any_of(rng, self.cutouts.leaves), green, rib)
+        return draw_blade(rng, green, rib)
+
+
+def _any_of(rng: Generator, sprites: list[Sprite]) -> Sprite:
+    return sprites[rng.integers(len(sprites))]
+
+
+def _curve(root: Floats, vein: Floats, shown: float) -> Floats:
+    """The upper part of a stem that leaves the root and runs smoothly into the vein."""
+    base, onwards = vein[0], vein[1] - vein[0]
+    knee = base - onwards * 0.45 * np.linalg.norm(base - root) / np.linalg.norm(onwards)
+    along = np.linspace(1 - shown, 1, 8)[:, None]
+    return (1 - along) ** 2 * root + 2 * along * (1 - along) * knee + along**2 * base

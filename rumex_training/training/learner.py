@@ -1,0 +1,161 @@
+"""One training step: the detection loss on labelled images, plus each objective's terms."""
+
+import copy
+import itertools
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import lightning
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+
+from rumex_perception.backends.protocol import NonFiniteOutput
+from rumex_perception.errors import RumexError
+from rumex_training.data.batches import Batch, Batches
+from rumex_training.network.base import LeafNetwork, Prediction, as_input
+from rumex_training.recipe import Recipe
+from rumex_training.training.objective import Losses, Objective, Step
+from rumex_training.training.schedule import Budget, rate_factor
+
+
+class Learner(lightning.LightningModule):
+    def __init__(
+        self,
+        network: LeafNetwork,
+        objectives: Sequence[Objective],
+        batches: Batches,
+        budget: Budget,
+        workers: int = 0,
+    ) -> None:
+        super().__init__()
+        self.network = network
+        self.averaged = copy.deepcopy(network).requires_grad_(False).eval()
+        self.objectives = list(objectives)
+        self._registered_objectives = nn.ModuleList(objectives)
+        self.recipe: Recipe = batches.recipe
+        self.batches, self.budget, self.workers = batches, budget, workers
+        self.steps_done, self.detector_steps, self.seconds_spent = 0, 0, 0.0
+        self.progress = 0.0
+        self._prelude = max((objective.prelude for objective in objectives), default=0.0)
+        self._last_tick = time.monotonic()
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        _freeze(network, self.recipe)
+
+    def losses(self, batch: Batch) -> Losses:
+        if self.progress < self._prelude:
+            return _merged([objective.rehearse(batch) for objective in self.objectives])
+        images = as_input(batch.source)
+        for objective in self.objectives:
+            images = objective.restyle(images)
+        source, field = self._predict(images, as_input(batch.field))
+        terms = [self.network.loss(source.heads, batch.targets)]
+        step = Step(
+            self.steps_done, self.progress, batch, source, field, self.network, self.averaged
+        )
+        return _merged(terms + [objective(step) for objective in self.objectives])
+
+    def _predict(self, source: Tensor, field: Tensor) -> tuple[Prediction, Prediction]:
+        if not any(objective.reads_features for objective in self.objectives):
+            alone = self.network(source)
+            return alone, alone.rows(slice(0))
+        if self.recipe.batch_statistics == "separate":
+            return self.network(source), self.network(field)
+        both = self.network(torch.cat([source, field]))
+        return both.rows(slice(len(source))), both.rows(slice(len(source), None))
+
+    def training_step(self, batch: Batch) -> Tensor:
+        losses = self.losses(batch)
+        total = torch.stack([loss.float() for loss in losses.values()]).sum()
+        if self.trainer.strategy.reduce_boolean_decision(not total.isfinite(), all=False):
+            raise NonFiniteOutput(f"The loss is not finite at step {self.steps_done}.")
+        self.log_dict(losses | {"loss": total}, batch_size=len(batch.source))
+        return total
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        settings = self.recipe.optimizer
+        weights = list(self.network.parameters())
+        # Decoupled decay spares biases and scales; plain Adam, as published, decays everything.
+        spared = settings.name == "adamw"
+        groups: list[dict[str, Any]] = [
+            {"params": [w for w in weights if w.ndim > 1 or not spared]},
+            {"params": [w for w in weights if w.ndim <= 1 and spared], "weight_decay": 0.0},
+        ]
+        groups += [
+            {"params": list(each.parameters()), "lr": each.rate, "betas": each.betas}
+            | {"weight_decay": 0.0}
+            for each in self.objectives
+        ]
+        kind = torch.optim.AdamW if spared else torch.optim.Adam
+        return kind(groups, lr=settings.rate, weight_decay=settings.weight_decay, foreach=True)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        settings = self.recipe.optimizer
+        progress = max(self.progress - self._prelude, 0) / (1 - self._prelude)
+        for group in optimizer.param_groups[:2]:  # the objectives keep their own rates
+            group["lr"] = settings.rate * rate_factor(progress, settings)
+        own_networks = [part for objective in self.objectives for part in objective.children()]
+        for network in (self.network, *own_networks):
+            nn.utils.clip_grad_norm_(network.parameters(), settings.clip, foreach=True)
+
+    def on_train_start(self) -> None:
+        self._last_tick = time.monotonic()
+        self.trainer.should_stop = self.progress >= 1
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        if self.progress >= self._prelude:
+            self._update_average()
+        now = time.monotonic()
+        self.steps_done += 1
+        self.seconds_spent += now - self._last_tick
+        self._last_tick = now
+        # One clock for all processes, or they would end at different steps.
+        progress = self.budget.progress(self.steps_done, self.seconds_spent)
+        self.progress = self.trainer.strategy.broadcast(progress)
+        self.trainer.should_stop = self.progress >= 1
+
+    @torch.no_grad()
+    def _update_average(self) -> None:
+        self.detector_steps += 1
+        decay = min(self.recipe.optimizer.average, self.detector_steps / (self.detector_steps + 3))
+        averages, currents = (
+            [value for value in (*each.parameters(), *each.buffers()) if value.is_floating_point()]
+            for each in (self.averaged, self.network)
+        )
+        torch._foreach_lerp_(averages, currents, 1 - decay)
+
+    def train_dataloader(self) -> DataLoader[Batch]:
+        self.batches.seed += (self.global_rank,)
+        self.batches.cache_bytes //= max(self.workers, 1)
+        return DataLoader(
+            self.batches,
+            batch_size=None,
+            sampler=itertools.count(self.steps_done),
+            num_workers=self.workers,
+            pin_memory=self.device.type == "cuda",
+        )
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["counters"] = self.steps_done, self.detector_steps, self.seconds_spent
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.steps_done, self.detector_steps, self.seconds_spent = checkpoint["counters"]
+        self.progress = self.budget.progress(self.steps_done, self.seconds_spent)
+
+
+def _freeze(network: LeafNetwork, recipe: Recipe) -> None:
+    modules = dict(network.train().requires_grad_(True).named_modules())
+    for module in modules.values():
+        if isinstance(module, nn.BatchNorm2d) and recipe.batch_statistics == "frozen":
+            module.eval()
+    for name in recipe.frozen:
+        if name not in modules:
+            raise RumexError(
+                f"The recipe freezes '{name}', which the {network.name} network lacks."
+            )
+        modules[name].eval().requires_grad_(False)
+
+
+def _merged(parts: list[Losses]) -> Losses:
+    return {name: loss for part in parts for name, loss in part.items()}

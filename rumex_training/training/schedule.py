@@ -1,0 +1,26 @@
+"""How far a run has come, and the learning rate there."""
+
+import math
+from dataclasses import dataclass
+
+from rumex_training.recipe import Optimizer
+
+_LAST_RATE = 0.02  # of the peak
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A run ends at whichever limit comes first, and its schedule stretches to that limit."""
+
+    steps: float = math.inf
+    seconds: float = math.inf
+
+    def progress(self, steps: int, seconds: float) -> float:
+        return min(max(steps / self.steps, seconds / self.seconds), 1.0)
+
+
+def rate_factor(progress: float, settings: Optimizer) -> float:
+    warmth = min(0.05 + progress / settings.warmup, 1) if settings.warmup else 1
+    if settings.halvings is not None:
+        return warmth * 0.5 ** sum(progress >= halving for halving in settings.halvings)
+    return warmth * (_LAST_RATE + (1 - _LAST_RATE) * (1 + math.cos(math.pi * progress)) / 2)
