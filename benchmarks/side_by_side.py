@@ -1,0 +1,36 @@
+"""Times several things in turn, so that a change in the machine's load touches them all."""
+
+import os
+import platform
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import onnxruntime
+
+from rumex_perception.timing import Percentiles, Stopwatch
+
+CORES = len(os.sched_getaffinity(0))
+
+
+class Contender(NamedTuple):
+    run: Callable[[], object]
+    runs_a_round: int = 10
+
+
+def interleave(contenders: Mapping[str, Contender], rounds: int) -> dict[str, Percentiles]:
+    watch = Stopwatch()
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            contender.run()  # untimed: the last contender has emptied the caches
+            for _ in range(contender.runs_a_round):
+                with watch.timing(name):
+                    contender.run()
+    return watch.percentiles()
+
+
+def describe_machine(threads: int) -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    processor = next(names, platform.machine())
+    return f"{processor}, threads: {threads}, ONNX Runtime {onnxruntime.__version__}"
