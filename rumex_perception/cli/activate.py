@@ -1,6 +1,5 @@
 """`rumex activate`"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +26,5 @@ def activate(
     if previous == (model is not None):
         raise RumexError("Give either a model or --previous.")
     kept = activation.activate(model, backend) if model else activation.activate_previous(backend)
-    console.print(
-        f"The active model is now {kept}\nA running node takes it up when restarted, or with:\n"
-        f"  ros2 param set /rumex_detector model {shlex.quote(str(kept))}"
-    )
+    console.print(f"The active model is now {kept}")
+    console.print("A running node changes to it, unless its `model` parameter names another.")

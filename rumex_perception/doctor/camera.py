@@ -22,7 +22,7 @@ def check_camera(settings: CameraSettings | None = None) -> Iterator[Finding]:
     from rumex_perception.camera.realsense import Camera
 
     settings = settings or CameraSettings()
-    arrivals = []
+    arrivals: list[float] = []
     with closing(Camera(settings)) as camera:
         while len(arrivals) < _FRAMES:
             try:

@@ -63,7 +63,8 @@ def _half_against_full(detector: Detector) -> str:
     reference = model.info.reference
     assert reference is not None
     picture = reference.picture(model.input_size)
-    best = detector.backend.run(picture)[: len(reference.leaves["score"])]
+    full = detector.backend.run(picture)
+    best = full[(-full.score).argsort()[: len(reference.leaves["score"])]]
     apart = difference(best, half.run(picture))
     return (
         f"Half precision, {where}, is within {apart.pixels.max():.2g} px "

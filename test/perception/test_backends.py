@@ -16,7 +16,7 @@ from rumex_perception.errors import RumexError
 from rumex_perception.half.difference import difference
 from rumex_perception.half.models import write_half
 from rumex_perception.leaves import Leaves
-from rumex_perception.model import Model
+from rumex_perception.model import STARTER, Model
 
 HAS_TENSORRT = bool(find_spec("tensorrt"))
 HAS_CUDA = onnx_runtime.has_cuda()
@@ -65,6 +65,14 @@ def test_full_and_half_precision_agree_with_the_cpu(tmp_path, name):
         apart = difference(expected, open_backend(model, name).run(noise(seed=1)))
         assert apart.pixels.max() < 0.05
         assert apart.score.max() < score
+
+
+@every_backend
+def test_the_starter_passes_its_self_check_in_both_precisions(tmp_path, name):
+    full = Model.open(STARTER)
+    half = write_half(full, tmp_path / "half.onnx")
+    assert [open_backend(model, name).name for model in (full, half)] == [name, name]
+    assert half.path.stat().st_size < 0.7 * full.path.stat().st_size
 
 
 @every_backend
@@ -163,8 +171,11 @@ def test_cuda_errors_are_named():
     runtime = pytest.importorskip("cuda.bindings.runtime")
     from rumex_perception.backends import gpu
 
-    if runtime.cudaGetDeviceCount()[1]:
-        pytest.skip("a GPU is present")
+    try:
+        if runtime.cudaGetDeviceCount()[1]:
+            pytest.skip("a GPU is present")
+    except RuntimeError:
+        pytest.skip("this cuda-python makes no call without a driver")
     for call in (gpu.select_device, gpu.device_name, gpu.Stream, lambda: gpu.Buffer((2,), "f4")):
         with pytest.raises(RumexError, match="CUDA reports cudaError"):
             call()
