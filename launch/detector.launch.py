@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from rumex_perception.ros import launching
 
 from launch import LaunchDescription
 
@@ -52,26 +54,18 @@ def detector(context):
             raise FileNotFoundError(f"There is no params_file at {file}.")
     topics = [(name, given[name]) for name in TOPICS if name in given]
     return [
+        *launching.dds_profile(context.environment),
         Node(
-            package="rumex_perception",
+            package=launching.PACKAGE,
             executable="detector_node",
             name="rumex_detector",
             namespace=given.get("namespace"),
             parameters=[*files, parameters],
             remappings=[*topics, ("/tf", "tf"), ("/tf_static", "tf_static")],
             output="screen",
-            on_exit=end_launch,
+            on_exit=launching.end_launch,
         )
     ]
-
-
-def end_launch(event, context):
-    """A launch that outlived its detector would look healthy to systemd."""
-    if context.is_shutdown:
-        return None
-    if event.returncode:
-        raise RuntimeError(f"The detector ended with status {event.returncode}; see above.")
-    return Shutdown(reason="the detector ended")
 
 
 def generate_launch_description():

@@ -5,14 +5,11 @@ The arguments of detector.launch.py apply too.
 
 from pathlib import Path
 
-from launch.actions import (
-    DeclareLaunchArgument,
-    IncludeLaunchDescription,
-    OpaqueFunction,
-    Shutdown,
-)
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
+
+from rumex_perception.ros import launching
 
 from launch import LaunchDescription
 
@@ -26,26 +23,18 @@ OPTIONS = {
 def replay(context):
     given = context.launch_configurations
     options = [f"--{name}={given[name]}" for name in OPTIONS if given[name]]
-    loop = ["--loop"] if given["loop"].lower() == "true" else []
+    loop = ["--loop"] if launching.is_on(context, "loop") else []
     return [
         Node(
-            package="rumex_perception",
+            package=launching.PACKAGE,
             executable="replay_node",
             namespace=given["namespace"] or None,
             arguments=[str(Path(given["field"]).expanduser().absolute()), *options, *loop],
             remappings=[("image", given["image"] or "image")],
             output="screen",
-            on_exit=end_launch,
+            on_exit=launching.end_launch,
         )
     ]
-
-
-def end_launch(event, context):
-    if context.is_shutdown:
-        return None
-    if event.returncode:
-        raise RuntimeError(f"The replay ended with status {event.returncode}; see above.")
-    return Shutdown(reason="the replay ended")
 
 
 def generate_launch_description():
@@ -53,12 +42,7 @@ def generate_launch_description():
     return LaunchDescription(
         [
             DeclareLaunchArgument("field", description="A bag, a folder of images, or an image"),
-            DeclareLaunchArgument(
-                "loop",
-                default_value="false",
-                choices=["true", "false", "True", "False"],
-                description="Start again at the end",
-            ),
+            launching.switch("loop", "Start again at the end"),
             *(
                 DeclareLaunchArgument(name, default_value="", description=description)
                 for name, description in OPTIONS.items()

@@ -1,8 +1,10 @@
 """Messages, live parameters, model swaps and the lifecycle."""
 
+import json
 import math
 import os
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -224,3 +226,9 @@ def test_a_missing_package_names_the_interpreter():
     with Process(sys.executable, "-S", "-c", program) as bare:  # -S: as if outside the venv
         assert bare.wait() == 2
         assert f"{sys.executable} lacks the package" in bare.output
+
+
+def test_the_manual_gives_every_parameter_with_its_default():
+    manual = (Path(__file__).parents[2] / "docs" / "node.md").read_text()
+    for name, field in Settings.model_fields.items():
+        assert f"| `{name}` | `{json.dumps(field.default)}` |" in manual

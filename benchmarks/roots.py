@@ -1,0 +1,56 @@
+"""Root error against the `root` points of a labelled set, from its leaves and from models.
+
+python benchmarks/roots.py $RUMEX_TEST_DATA/data/field --model models/starter
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from rumex_perception.detector import Detector
+from rumex_perception.plants import find_plants
+from rumex_training.data.datasets import read_labelled
+
+COVERING = 5.99  # squared deviations that hold 95% of a Gaussian in the plane
+
+
+def row(name, images, leaves):
+    """Plants and roots are paired one to one. A root left over is a miss, of infinite error."""
+    errors, covered, extra = [], [], 0
+    for image, found in zip(images, leaves, strict=True):
+        plants, roots = find_plants(found), image.labels.roots
+        offsets = roots[:, None] - np.array([plant.root for plant in plants]).reshape(-1, 2)
+        pairs = list(zip(*linear_sum_assignment(np.linalg.norm(offsets, axis=2)), strict=True))
+        for root, plant in pairs:
+            offset = offsets[root, plant]
+            errors.append(np.linalg.norm(offset))
+            covered.append(offset @ np.linalg.solve(plants[plant].covariance, offset) < COVERING)
+        errors += [np.inf] * (len(roots) - len(pairs))
+        extra += len(plants) - len(pairs)
+    missed = f"{np.isinf(errors).sum()} of {len(errors)}"
+    far = sum(100 < error < np.inf for error in errors)
+    inside = f"{sum(covered)} of {len(covered)}"
+    return f"| {name} | {np.median(errors):.0f} | {missed} | {far} | {extra} | {inside} |"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", type=Path, action="append", default=[])
+    arguments = parser.parse_args()
+    images = read_labelled(arguments.data)
+    print(
+        "| Leaves | Median error (px) | Missed | Over 100 px | Further plants | In 95% ellipse |"
+    )
+    print("|---" * 6 + "|")
+    print(row("Labels, all", images, [image.labels.leaves for image in images]))
+    print(row("Labels, without `difficult`", images, [image.labels.counted for image in images]))
+    for model in arguments.model:
+        detector = Detector.open(model)
+        print(row(model.name, images, [detector.detect(image.read()) for image in images]))
+
+
+if __name__ == "__main__":
+    main()
