@@ -36,8 +36,10 @@ class DeformableConv(nn.Module):
         """
         batch, inputs, height, width = features.shape
         by_tap = self.kernel.weight.permute(2, 3, 0, 1).reshape(-1, inputs, 1, 1)
-        projected = functional.conv2d(features, by_tap).view(batch * self.taps, -1, height, width)
-        offset = self.offset(features).view(batch, self.taps, 2, height, width)
+        projected = functional.conv2d(features, by_tap).reshape(
+            batch * self.taps, -1, height, width
+        )
+        offset = self.offset(features).unflatten(1, (self.taps, 2))
         regular = cell_grid(features) + self._tap_positions(features)[:, None, None]
         positions = regular + _as_xy(offset.permute(0, 1, 3, 4, 2))
         sampled = read_map(projected, positions.flatten(0, 1)).unflatten(0, (batch, self.taps))

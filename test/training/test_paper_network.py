@@ -100,6 +100,7 @@ def test_every_parameter_gets_a_gradient(network):
 def test_grid_sampling_equals_torchvisions_deformable_convolution(side, bias):
     torch.manual_seed(0)
     layer, features = DeformableConv(5, 4, side, bias=bias).eval(), 4 * torch.randn(2, 5, 6, 9)
+    features = features.contiguous(memory_format=torch.channels_last)  # as `as_input` gives
     results = [
         (output, torch.autograd.grad(output.sin().sum(), list(layer.parameters())))
         for output in (layer.everywhere(features), layer(features))
