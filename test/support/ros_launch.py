@@ -87,10 +87,14 @@ class Launch(Process):
 
 
 def main(file, *pairs):
+    # `ros2 launch` runs on the system's Python, which lacks what pip put in the venv.
+    sys.modules.update(dict.fromkeys(["cv2", "onnxruntime", "pydantic", "rosbags", "typer"]))
+
     from ament_index_python import get_package_share_path
-    from launch import LaunchDescription, LaunchService
     from launch.actions import IncludeLaunchDescription
     from launch.launch_description_sources import AnyLaunchDescriptionSource
+
+    from launch import LaunchDescription, LaunchService
 
     path = get_package_share_path("rumex_perception") / "launch" / file
     arguments = [tuple(pair.split(":=", 1)) for pair in pairs]

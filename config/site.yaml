@@ -1,0 +1,28 @@
+# One robot's settings. Copy this file, edit the copy, and pass it to the launch files as site:=FILE.
+
+# As in /etc/clearpath/robot.yaml. Topics and TF are under it.
+namespace: a200_0000
+
+# Where the colour lens is, from base_link (132 mm above the ground): x forward, y left, z up.
+# With no rotation the camera looks ahead, upright; a pitch of 90 looks straight down, with the
+# top of the image ahead. Plants are not located until this is measured, or is in the URDF.
+#mount:
+#  xyz: [0.60, 0.0, 0.70]    # metres
+#  rpy_degrees: [0, 90, 0]
+
+# The camera node's parameters (docs/camera.md).
+#camera:
+#  exposure_ms: 2
+#  white_balance: 5500
+
+# In place of `camera`: topics that a driver already publishes, absolute or under the namespace.
+# `mount` then also needs `frame: camera_link`, or whatever the root of the driver's frames is.
+#driver:
+#  image: /camera/color/image_raw
+#  camera_info: /camera/color/camera_info
+#  depth: /camera/aligned_depth_to_color/image_raw    # optional
+
+# The detector's parameters (docs/node.md).
+#detector:
+#  tool_distance: 1.2
+#  fixed_frame: odom

@@ -1,0 +1,86 @@
+"""What the robot's launch files share.
+
+`ros2 launch` runs on the system's Python, which does not see the virtual environment. So nothing
+from pip is imported here, and the site file is read by an installed program, which does see it.
+"""
+
+import json
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import get_package_prefix, get_package_share_path
+from launch.actions import DeclareLaunchArgument, SetEnvironmentVariable, Shutdown
+from launch.logging import launch_config
+
+from rumex_perception.errors import RumexError
+
+PACKAGE = "rumex_perception"
+SHARE = get_package_share_path(PACKAGE)
+
+
+def site_argument() -> DeclareLaunchArgument:
+    return DeclareLaunchArgument(
+        "site",
+        default_value=str(SHARE / "config" / "site.yaml"),
+        description="The robot's site file, a copy of config/site.yaml",
+    )
+
+
+def switch(name: str, description: str) -> DeclareLaunchArgument:
+    return DeclareLaunchArgument(
+        name,
+        default_value="false",
+        choices=["true", "false", "True", "False"],
+        description=description,
+    )
+
+
+def is_on(context: Any, name: str) -> bool:
+    return bool(context.launch_configurations[name].lower() == "true")
+
+
+def site_path(context: Any) -> str:
+    return str(Path(context.launch_configurations["site"]).expanduser().absolute())
+
+
+def read_site(context: Any) -> dict[str, Any]:
+    program = Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "check_site")
+    result = subprocess.run([program, site_path(context)], capture_output=True, text=True)
+    if result.returncode:
+        raise RumexError(result.stderr.strip().removeprefix("Error: "))
+    return dict(json.loads(result.stdout))
+
+
+def in_namespace(site: dict[str, Any], name: str) -> str:
+    return f"{site['namespace'].rstrip('/')}/{name}"
+
+
+def parameter_file(name: str, values: dict[str, Any]) -> str:
+    """Kept with the launch's log. JSON is YAML that quotes all text, serial numbers included."""
+    path = Path(launch_config.log_dir, f"{name}.yaml")
+    text = json.dumps({"/**": {"ros__parameters": values}}, indent=2, ensure_ascii=False)
+    path.write_text(text, encoding="utf-8")
+    return str(path)
+
+
+def dds_profile(environment: Mapping[str, str]) -> list[SetEnvironmentVariable]:
+    """Never replaces the robot's own profile, nor adds UDP where ROS is to stay on one machine."""
+    own = any(environment.get(f"{n}_DEFAULT_PROFILES_FILE") for n in ("FASTRTPS", "FASTDDS"))
+    confined = environment.get("ROS_LOCALHOST_ONLY") == "1" or (
+        environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
+    )
+    if own or confined:
+        return []
+    profile = str(SHARE / "config" / "fastdds.xml")
+    return [SetEnvironmentVariable("FASTRTPS_DEFAULT_PROFILES_FILE", profile)]
+
+
+def end_launch(event: Any, context: Any) -> Shutdown | None:
+    """For `on_exit`. A launch that outlived one of its parts would look healthy to systemd."""
+    if context.is_shutdown:
+        return None
+    if event.returncode:
+        raise RumexError(f"{event.process_name} ended with status {event.returncode}; see above.")
+    return Shutdown(reason=f"{event.process_name} ended")

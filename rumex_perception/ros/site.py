@@ -1,0 +1,116 @@
+"""The site file: everything that differs from one robot to the next. See config/site.yaml."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from rumex_perception.camera.settings import CameraSettings
+from rumex_perception.errors import RumexError
+from rumex_perception.ros.settings import Settings
+
+RosName = Annotated[str, Field(pattern=r"^/?([A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*)?$")]
+Metres = Annotated[float, Field(ge=-10, le=10)]
+Degrees = Annotated[float, Field(ge=-360, le=360)]
+
+_REMEDIES = {
+    "extra_forbidden": "There is no such setting here; check its spelling and indentation",
+    "model_type": "It should hold indented `name: value` lines",
+    "string_pattern_mismatch": "That is not a valid ROS name",
+    "missing": "It is missing",
+}
+
+
+class Mount(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    xyz: tuple[Metres, Metres, Metres]
+    rpy_degrees: tuple[Degrees, Degrees, Degrees]
+    frame: str = ""
+
+
+class Topics(BaseModel, frozen=True, extra="forbid"):
+    image: RosName
+    camera_info: RosName
+    depth: RosName = ""
+
+
+class DetectorSettings(Settings, frozen=True, extra="forbid"):
+    pass
+
+
+class Site(BaseModel, frozen=True, extra="forbid"):
+    namespace: RosName = ""
+    mount: Mount | None = None
+    camera: CameraSettings = CameraSettings()
+    driver: Topics | None = None
+    detector: DetectorSettings = DetectorSettings()
+
+    @model_validator(mode="after")
+    def _has_one_camera(self) -> Site:
+        if self.driver and "camera" in self.model_fields_set:
+            raise ValueError("give `camera` or `driver`, not both")
+        if self.driver and self.mount and not self.mount.frame:
+            raise ValueError("with `driver`, mount.frame must name the driver's camera link")
+        if not self.driver and self.mount and self.mount.frame:
+            raise ValueError("mount.frame goes with `driver` only; remove it")
+        return self
+
+    @classmethod
+    def read(cls, path: Path) -> Site:
+        try:
+            with path.open("rb") as file:
+                return cls.model_validate(yaml.load(file, _Loader) or {})
+        except OSError as error:
+            raise RumexError(f"Can't read the site file {path}: {error.strerror}.") from None
+        except yaml.YAMLError as error:
+            raise RumexError(f"{path} is not valid YAML: {error}") from None
+        except ValidationError as error:
+            raise RumexError(f"In {path}: {explain(error)}") from None
+
+    def resolved(self, folder: Path) -> dict[str, Any]:
+        """Plain values for the launch files, with absolute topics and paths from `folder`."""
+        values = self.model_dump(mode="json")
+        namespace = Path("/", self.namespace)
+        camera = namespace / "sensors" / self.camera.name
+        topics = self.driver or Topics(
+            image=f"{camera}/color/image",
+            camera_info=f"{camera}/color/camera_info",
+            depth=f"{camera}/aligned_depth_to_color/image",
+        )
+        for section, name in ("camera", "recording"), ("detector", "model"):
+            if values[section][name]:
+                path = folder.absolute() / Path(values[section][name]).expanduser()
+                if not path.exists():
+                    raise RumexError(f"{section}.{name} is {path}, which does not exist.")
+                values[section][name] = str(path)
+        return values | {
+            "namespace": str(namespace),
+            "camera_namespace": str(camera),
+            "topics": {name: str(namespace / topic) for name, topic in topics if topic},
+        }
+
+
+def explain(error: ValidationError) -> str:
+    sentences = []
+    for problem in error.errors():
+        place = ".".join(str(part) for part in problem["loc"])
+        if isinstance(problem["input"], str) and place:
+            place += f" = {problem['input']}"
+        remedy = _REMEDIES.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        sentences.append(f"{place}: {remedy}." if place else f"{remedy}.")
+    return " ".join(sentences)
+
+
+class _Loader(yaml.BaseLoader):
+    """Reads scalars as text, so that a serial number keeps its zeros and is not taken for octal."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(key.value)
+        return {key: value for key, value in mapping.items() if value not in ("", "~", "null")}

@@ -1,0 +1,181 @@
+"""husky.launch.py with the real camera node and detector, and the camera node's faults."""
+
+import shutil
+from collections import defaultdict
+from functools import partial
+
+import cv2
+import numpy as np
+import pytest
+import yaml
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from hypothesis import given
+from hypothesis import strategies as st
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from support import realsense
+from support.models import straight_leaf, write_spot_model
+from support.ros_detector import image_message, roots, table, tf_message
+from support.ros_launch import Launch, Process
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+
+from rumex_perception.ros.mount import quaternion
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    return realsense.write_recording(tmp_path_factory.mktemp("recording"))
+
+
+@pytest.fixture
+def node(ros):
+    node = ros.create_node("listener")
+    yield node
+    node.destroy_node()
+
+
+@pytest.fixture
+def site_file(tmp_path):
+    def write(**site):
+        model = write_spot_model(
+            tmp_path / "spot", leaf=straight_leaf(length=8), input_size=(320, 240)
+        )
+        site["detector"] = {"model": model.name, **site.get("detector", {})}
+        (tmp_path / "site.yaml").write_text(yaml.safe_dump(site))
+        return tmp_path / "site.yaml"
+
+    return write
+
+
+def listen(node, topics):
+    heard = defaultdict(list)
+    for topic, kind in topics.items():
+        node.create_subscription(kind, topic, heard[topic.rsplit("/")[-1]].append, 10)
+    return heard
+
+
+def test_an_l515_recording_gives_the_right_points_in_3d(node, recording, site_file):
+    site = site_file(
+        namespace="a200_0001",
+        camera={"recording": str(recording), "serial": "089123"},
+        mount={"xyz": [0.6, 0.1, realsense.BOX - 0.132], "rpy_degrees": [0, 90, 0]},
+        detector={"keypoints_wait": True, "patience": 5},
+    )
+    heard = listen(
+        node,
+        {
+            "/a200_0001/rumex_detector/keypoints": PointCloud2,
+            "/a200_0001/rumex_detector/plants": Detection3DArray,
+        },
+    )
+    odometry = node.create_publisher(TFMessage, "/a200_0001/tf", 100)
+    parked = np.eye(4)
+    parked[:2, 3] = 10, 20
+    now = lambda: node.get_clock().now().nanoseconds / 1e9  # noqa: E731
+    node.create_timer(
+        0.02, lambda: odometry.publish(tf_message(now(), "odom", "base_link", parked))
+    )
+
+    def measured():
+        return [c for c in heard["keypoints"] if c.width and (table(c)["depth_source"] == 1).all()]
+
+    with Launch("husky.launch.py", site=site) as launch:
+        cloud = launch.wait_until(measured, node)[0]
+        plants = launch.wait_until(lambda: [p for p in heard["plants"] if p.detections], node)[0]
+        assert launch.stop() == 0
+    assert launch.output.count("process has finished cleanly") == 3
+    assert "Traceback" not in launch.output
+
+    # The model's leaf is on the spot's first pixel, and the spot is on top of the box.
+    pixels = straight_leaf(np.subtract(realsense.SPOT, 2), length=8).keypoints[0]
+    rays = (pixels - realsense.COLOR["center"]) / realsense.COLOR["focal"]
+    points = table(cloud)[0]
+    assert cloud.header.frame_id == "camera_0_color_optical_frame"
+    np.testing.assert_allclose(points["z"], realsense.BOX, atol=0.0005)
+    np.testing.assert_allclose(np.c_[points["x"], points["y"]], rays * realsense.BOX, atol=0.0005)
+
+    # The mount makes the box the ground. The image's top is ahead, and its right is right.
+    ((root, _),) = roots(plants).values()
+    right, down = rays[0] * realsense.BOX
+    assert plants.header.frame_id == "odom"
+    np.testing.assert_allclose(root, [10.6 - down, 20.1 - right, -0.132], atol=0.01)
+
+
+def test_a_drivers_topics_replace_the_camera_node(node, site_file):
+    site = site_file(
+        namespace="a200_0002", driver={"image": "/eye/rgb", "camera_info": "/eye/info"}
+    )
+    heard = listen(node, {"/a200_0002/rumex_detector/leaves": Detection2DArray})
+    camera = node.create_publisher(Image, "/eye/rgb", 1)
+    frame = image_message(1, np.full((240, 320, 3), 60, np.uint8))  # scores 0.24
+    node.create_timer(0.1, partial(camera.publish, frame))
+    with Launch("husky.launch.py", site=site, threshold=0.1) as launch:
+        assert len(launch.wait_until(lambda: heard["leaves"], node)[0].detections) == 1
+    assert "camera_node" not in launch.output
+    assert "has no `mount`" in launch.output
+
+
+@pytest.mark.parametrize(
+    ("site", "arguments", "cause"),
+    [
+        ({"camera": {"exposure": 2}}, {}, "camera.exposure = 2: There is no such setting"),
+        ({}, {"image": "/elsewhere"}, "Put it in the site file"),
+    ],
+)
+def test_a_mistake_stops_the_launch_before_anything_starts(site_file, site, arguments, cause):
+    with Launch("husky.launch.py", site=site_file(**site), **arguments) as launch:
+        assert launch.wait() == 1
+    assert cause in launch.output
+    assert "process started" not in launch.output
+
+
+def test_the_camera_node_reports_a_fault_and_recovers(node, recording, tmp_path):
+    late = tmp_path / recording.name
+    heard = listen(
+        node,
+        {
+            "/diagnostics": DiagnosticArray,
+            "/lone/aligned_depth_to_color/image": Image,
+            "/lone/color/camera_info": CameraInfo,
+        },
+    )
+    client = node.create_client(SetParameters, "/lone/rumex_camera/set_parameters")
+
+    def reports(level, text):
+        statuses = [status for report in heard["diagnostics"][-1:] for status in report.status]
+        return any(status.level == level and text in status.message for status in statuses)
+
+    def set_parameter(name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        answer = client.call_async(SetParameters.Request(parameters=parameters))
+        camera.wait_until(answer.done, node)
+        return answer.result().results[0].successful
+
+    options = "--ros-args", "-r", "__ns:=/lone", "-p", f"recording:={late}"
+    with Process("camera_node", *options) as camera:
+        camera.wait_until(partial(reports, DiagnosticStatus.ERROR, "no recording at"), node)
+        shutil.copy(recording, tmp_path / "partial")
+        (tmp_path / "partial").rename(late)
+        camera.wait_until(partial(reports, DiagnosticStatus.OK, "OK"), node)
+        depth = camera.wait_until(lambda: heard["image"], node)[-1]
+        info = camera.wait_until(lambda: heard["camera_info"], node)[-1]
+        camera.wait_until(client.service_is_ready, node)
+        assert set_parameter("exposure_ms", 2)
+        assert not set_parameter("exposure_ms", "short")
+        assert not set_parameter("width", 640)
+        assert camera.stop() == 0
+    assert camera.output.count("no recording at") == 1
+    assert (depth.encoding, depth.width, depth.height, depth.step) == ("16UC1", 320, 240, 640)
+    assert set(np.frombuffer(depth.data, "<u2")) == {0, 800, 1000}
+    np.testing.assert_array_equal(info.p, [300, 0, 163, 0, 0, 302, 118, 0, 0, 0, 1, 0])
+
+
+@given(st.tuples(*[st.floats(-7, 7)] * 3))
+def test_roll_pitch_and_yaw_turn_about_fixed_axes(angles):
+    about_x, about_y, about_z = (cv2.Rodrigues(vector)[0] for vector in np.diag(angles))
+    q, point = quaternion(*angles), np.array([1.0, 2.0, 3.0])
+    axis = [q.x, q.y, q.z]
+    turned = point + 2 * np.cross(axis, np.cross(axis, point) + q.w * point)
+    np.testing.assert_allclose(turned, about_z @ about_y @ about_x @ point, atol=1e-9)

@@ -1,0 +1,107 @@
+"""record.launch.py, up to the `ros2 bag record` command that it runs."""
+
+import os
+import re
+import subprocess
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Image
+from support.ros_detector import image_message
+from support.ros_launch import Launch
+from support.stand_in import StandIn
+
+CAMERA = "/a200_0000/sensors/camera_0"
+THINNED = "/a200_0000/rumex_record/image"
+ALWAYS = {f"{CAMERA}/color/camera_info", "/a200_0000/tf", "/a200_0000/tf_static"}
+ON_REQUEST = {
+    f"{CAMERA}/color/image",
+    f"{CAMERA}/aligned_depth_to_color/image",
+    "/a200_0000/rumex_detector/plants",
+    "/a200_0000/gps/fix",
+}
+NEVER = {f"{CAMERA}/color/image/theora", "/a200_0000/rumex_detector/overlay", "/b/a200_0000/tf"}
+
+
+@pytest.fixture
+def ros2(tmp_path):
+    return StandIn(tmp_path / "bin" / "ros2")
+
+
+@pytest.fixture
+def record(ros2, tmp_path):
+    environment = {"PATH": f"{ros2.path.parent}:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    return partial(Launch, "record.launch.py", env=environment, keep_free_gb=0.001)
+
+
+def options(call):
+    assert call["arguments"][:2] == ["bag", "record"]
+    return dict(zip(call["arguments"][2::2], call["arguments"][3::2], strict=True))
+
+
+def recorded(call):
+    topics = {THINNED} | ALWAYS | ON_REQUEST | NEVER
+    return {topic for topic in topics if re.search(options(call)["--regex"], topic)}
+
+
+def test_by_default_colour_is_thinned_into_split_mcap(ros, record, ros2, tmp_path):
+    node, heard = ros.create_node("camera"), []
+    camera = node.create_publisher(Image, f"{CAMERA}/color/image", qos_profile_sensor_data)
+    pixels = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
+    node.create_subscription(Image, THINNED, heard.append, 10)
+    with record() as launch:
+        launch.wait_for_output(f"No images on {CAMERA}/color/image")
+        start = time.monotonic()
+        node.create_timer(0.01, lambda: camera.publish(image_message(7, pixels)))
+        launch.wait_until(lambda: len(heard) >= 8, node)
+        assert len(heard) <= 2 + 3 * (time.monotonic() - start)  # a busy machine only sends fewer
+        call = launch.wait_until(ros2.call)
+        assert launch.stop() == 0
+    node.destroy_node()
+    assert heard[0] == image_message(7, pixels)
+    assert ros2.interrupted
+    assert recorded(call) == {THINNED} | ALWAYS
+    assert options(call)["--storage"] == "mcap"
+    assert options(call)["--max-bag-size"] == "1000000000"
+    assert options(call)["--output"].startswith(f"{tmp_path}/rumex_bags/2")
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", disk]).returncode:
+        pytest.skip("test/with-ros was not allowed a mount namespace")
+    yield disk
+    subprocess.run(["umount", disk], check=True)
+
+
+def test_everything_is_recorded_until_the_disk_runs_low(record, ros2, small_disk):
+    out = small_disk / "north field"
+    with record(out=out, everything="true", topics="gps/fix") as launch:
+        call = launch.wait_until(ros2.call)
+        launch.wait_for_output("No images on")
+        (small_disk / "filler").write_bytes(bytes(1_500_000))
+        assert launch.wait() == 1
+    assert "Recording stops: the disk" in launch.output
+    assert ros2.interrupted  # not killed, so it writes the bag's index
+    assert options(call)["--output"] == str(out)
+    assert recorded(call) == ALWAYS | ON_REQUEST
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"out": "~"}, "exists. Name a new folder"),
+        ({"keep_free_gb": 1e9}, "Make room"),
+        ({"rate": "2,5"}, "rate:=2,5 should be a number"),
+    ],
+)
+def test_nothing_starts_after_a_mistake(record, arguments, cause):
+    with record(**arguments) as launch:
+        assert launch.wait() == 1
+    assert cause in launch.output
+    assert "process started" not in launch.output

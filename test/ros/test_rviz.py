@@ -1,0 +1,44 @@
+"""How RViz is started, and that its displays match what the detector publishes."""
+
+import os
+
+import pytest
+import yaml
+from support.ros_launch import Launch
+from support.stand_in import StandIn
+
+from rumex_perception.ros.launching import SHARE
+from rumex_perception.ros.outputs import Outputs
+
+CONFIG = SHARE / "config" / "rumex.rviz"
+
+
+def test_each_display_is_stock_and_shows_a_topic_of_its_type(ros):
+    node = ros.create_node("rumex_detector")
+    published = {p.topic_name: p.msg_type.__name__ for p in vars(Outputs(node)).values()}
+    node.destroy_node()
+    displays = yaml.safe_load(CONFIG.read_text())["Visualization Manager"]["Displays"]
+    assert all(display["Class"].startswith("rviz_default_plugins/") for display in displays)
+    shown = {d["Topic"]["Value"]: d for d in displays if "Topic" in d}
+    for topic, display in shown.items():
+        assert display["Class"].split("/")[1] == published[f"/{topic}"]
+    assert shown["rumex_detector/overlay"]["Enabled"] and shown["rumex_detector/markers"]["Enabled"]
+
+
+@pytest.mark.parametrize(
+    ("file", "arguments"),
+    [("rviz.launch.py", {"namespace": "a200_0000"}), ("husky.launch.py", {"rviz": "true"})],
+)
+def test_rviz_starts_in_the_robots_namespace_with_its_tf(tmp_path, file, arguments):
+    rviz = StandIn(tmp_path / "lib/rviz2/rviz2")
+    index = tmp_path / "share/ament_index/resource_index/packages"
+    index.mkdir(parents=True)
+    (index / "rviz2").touch()
+    environment = {"AMENT_PREFIX_PATH": f"{tmp_path}:{os.environ['AMENT_PREFIX_PATH']}"}
+    (tmp_path / "site.yaml").write_text("namespace: a200_0000\ndriver: {image: a, camera_info: b}")
+    site = tmp_path / "site.yaml"
+    with Launch(file, env=environment, site=site, fixed_frame="map", **arguments) as launch:
+        command = " ".join(launch.wait_until(rviz.call)["arguments"])
+    assert command.startswith(f"-d {CONFIG} -f map --ros-args")
+    for remapping in "__ns:=/a200_0000", "/tf:=tf", "/tf_static:=tf_static":
+        assert f"-r {remapping}" in command
