@@ -58,7 +58,7 @@ class View:
         level, level_error = self._ground_under(pixels[:, 0])
         points = self._in_base(rays * self._depth_at_level(rays, level[:, None])[..., None])
         rows = np.flatnonzero(self.lens.shows(pixels[:, 0]) & np.isfinite(points).all(axis=(1, 2)))
-        seen, roots = [plants[row] for row in rows], points[rows, 0]
+        seen, roots = [plants[row] for row in rows.tolist()], points[rows, 0]
 
         per_pixel = points[rows, 1:] - roots[:, None]
         in_pixels = np.array([plant.covariance for plant in seen]).reshape(-1, 2, 2)

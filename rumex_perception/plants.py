@@ -53,7 +53,7 @@ def find_plants(leaves: Leaves) -> list[Plant]:
 @dataclass(frozen=True)
 class _Votes:
     place: Floats  # N x 2
-    information: Floats  # N x 2 x 2, the inverse covariances
+    form: Floats  # N x 9: 3 x 3 quadratic forms, from (x, y, 1) to squared deviations
     weight: Floats  # N
 
     @classmethod
@@ -66,26 +66,24 @@ class _Votes:
         axes = np.stack([cos, sin, -sin, cos], axis=1).reshape(-1, 2, 2)
         shape = np.where(leaves.has_stem[:, None], _WITH_STEM, _WITHOUT_STEM)
         pixels = shape * np.maximum(leaves.length, 1)[:, None]
-        whitening = axes / pixels[:, 1:, None]
-        return cls(
-            lowest + pixels[:, :1] * axes[:, 0],
-            whitening.transpose(0, 2, 1) @ whitening,
-            np.maximum(leaves.score, 1e-3),
-        )
+        place = lowest + pixels[:, :1] * axes[:, 0]
+        whitening = np.dstack([axes, -axes @ place[..., None]]) / pixels[:, 1:, None]
+        form = whitening.transpose(0, 2, 1) @ whitening
+        return cls(place, form.reshape(-1, 9), np.maximum(leaves.score, 1e-3))
 
     def distances(self, roots: Floats) -> Floats:
         """Squared Mahalanobis distances, a row a root and a column a vote."""
-        offsets = roots[:, None] - self.place
-        return np.einsum("rvi,vij,rvj->rv", offsets, self.information, offsets)
+        points = np.ones((len(roots), 3))
+        points[:, :2] = roots
+        return (points[:, :, None] * points[:, None]).reshape(-1, 9) @ self.form.T
 
     def converge(self, roots: Floats, voters: Bools) -> tuple[Floats, Floats]:
         """Each root moved to where its voters agree best, and the information they give on it."""
-        pulls = (self.information @ self.place[..., None])[..., 0]
+        say = voters * self.weight * _TAILS
         for _ in range(_STEPS):
-            weights = voters * self.weight / (1 + self.distances(roots) / _TAILS)
-            information = (weights @ self.information.reshape(-1, 4)).reshape(-1, 2, 2)
-            roots = np.linalg.solve(information, (weights @ pulls)[..., None])[..., 0]
-        return roots, information
+            total = (say / (_TAILS + self.distances(roots)) @ self.form).reshape(-1, 3, 3)
+            roots = -np.linalg.solve(total[:, :2, :2], total[:, :2, 2:])[..., 0]
+        return roots, total[:, :2, :2]
 
 
 def _share_out(distances: Floats, weight: Floats) -> tuple[list[int], Bools]:
