@@ -19,10 +19,10 @@ def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yields where to write; the file moves to `path` when the block ends well."""
     if path.exists() and not path.is_file():
         raise RumexError(f"{path} is not an ordinary file. Give a file's name.")
-    if path.exists() and not overwrite:
-        raise OutputExists(f"{path} exists. Choose another name, or remove it.")
+    _refuse_existing(path, overwrite)
     with _draft_of(path) as draft:
         yield draft
+        _refuse_existing(path, overwrite)  # another run may have finished first
         draft.replace(path.resolve())
 
 
@@ -42,10 +42,18 @@ def new_folder(path: Path, overwrite: bool = False) -> Iterator[Path]:
         draft.mkdir()
         yield draft
         if path.exists():
-            for file in list(draft.iterdir()):
+            files = list(draft.iterdir())
+            for file in files:
+                _refuse_existing(path / file.name, overwrite)
+            for file in files:
                 file.replace(path / file.name)
         else:
             draft.rename(path.resolve())
+
+
+def _refuse_existing(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise OutputExists(f"{path} exists. Choose another name, or remove it.")
 
 
 def _is_visible(path: Path) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -54,7 +55,7 @@ def _sharpness(grey: NDArray[np.float32]) -> float:
     return min(fine / (coarse + 1e-3) for fine, coarse in pairs)
 
 
-def _steps(grey: NDArray[np.floating]) -> list[float]:
+def _steps(grey: NDArray[Any]) -> list[float]:
     """The differences between neighbours: across, down and along both diagonals."""
     here, right, below, beyond = grey[:-1, :-1], grey[:-1, 1:], grey[1:, :-1], grey[1:, 1:]
     pairs = (here, right), (here, below), (here, beyond), (right, below)

@@ -52,3 +52,12 @@ def test_a_place_that_is_taken(tmp_path, new, name, cause):
     (tmp_path / "file").touch()
     with pytest.raises(RumexError, match=cause), new(tmp_path / name):
         pytest.fail("work began")
+
+
+def test_what_another_run_wrote_meanwhile_is_kept(tmp_path):
+    with pytest.raises(RumexError, match="exists"), new_folder(tmp_path) as slow:
+        (slow / "a").write_text("slow")
+        with pytest.raises(RumexError, match="exists"), new_file(tmp_path / "a") as file:
+            file.write_text("slow")
+            (tmp_path / "a").write_text("fast")
+    assert contents(tmp_path) == {"a": "fast"}
