@@ -57,7 +57,13 @@ def openvino_runner(model, threads):
         "INFERENCE_NUM_THREADS": threads,
         "INFERENCE_PRECISION_HINT": "f32",  # by default, bfloat16 where the CPU has it
     }
-    request = openvino.Core().compile_model(model.path, "CPU", settings).create_infer_request()
+    core = openvino.Core()
+    graph = core.read_model(model.path)
+    # OpenVINO 2026.5 gives wrong angles once it has optimised decoding's Where nodes.
+    # Making them outputs keeps them as they are.
+    nodes = onnx.load(model.path).graph.node
+    graph.add_outputs([node.output[0] for node in nodes if node.op_type == "Where"])
+    request = core.compile_model(graph, "CPU", settings).create_infer_request()
 
     def run(image):
         outputs = request.infer({INPUT_NAME: image[None]})
