@@ -31,8 +31,8 @@ class Mount(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 
 class Topics(BaseModel, frozen=True, extra="forbid"):
-    image: RosName
-    camera_info: RosName
+    image: RosName = Field(min_length=1)
+    camera_info: RosName = Field(min_length=1)
     depth: RosName = ""
 
 
@@ -46,6 +46,13 @@ class Site(BaseModel, frozen=True, extra="forbid"):
     camera: CameraSettings = CameraSettings()
     driver: Topics | None = None
     detector: DetectorSettings = DetectorSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_sections(cls, sections: Any) -> Any:
+        if not isinstance(sections, dict):
+            return sections
+        return {name: body for name, body in sections.items() if body not in ("", "~", "null")}
 
     @model_validator(mode="after")
     def _has_one_camera(self) -> Site:
@@ -61,7 +68,7 @@ class Site(BaseModel, frozen=True, extra="forbid"):
     def read(cls, path: Path) -> Site:
         try:
             with path.open("rb") as file:
-                return cls.model_validate(yaml.load(file, _Loader) or {})
+                return cls.model_validate(yaml.load(file, _Loader))
         except OSError as error:
             raise RumexError(f"Can't read the site file {path}: {error.strerror}.") from None
         except yaml.YAMLError as error:
@@ -113,4 +120,4 @@ class _Loader(yaml.BaseLoader):
             if key.value in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
             seen.add(key.value)
-        return {key: value for key, value in mapping.items() if value not in ("", "~", "null")}
+        return mapping

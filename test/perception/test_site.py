@@ -73,6 +73,8 @@ def test_text_stays_text_and_paths_start_at_the_file(resolve, tmp_path, encoding
         (MOUNT.replace("}", ", frame: eye}"), "`driver` only"),
         (DRIVER + "camera: {fps: 15}", "not both"),
         ("camera:\n\tfps: 15", "(?s)not valid YAML.*line 2"),
+        ("detector:\n  tool_distance:", "detector.tool_distance .*valid number"),
+        ("", "`name: value` lines"),
         ("just words", "`name: value` lines"),
     ],
 )

@@ -61,7 +61,7 @@ def test_an_l515_recording_gives_the_right_points_in_3d(node, recording, site_fi
         namespace="a200_0001",
         camera={"recording": str(recording), "serial": "089123"},
         mount={"xyz": [0.6, 0.1, realsense.BOX - 0.132], "rpy_degrees": [0, 90, 0]},
-        detector={"keypoints_wait": True, "patience": 5},
+        detector={"keypoints_wait": True, "patience": 2},
     )
     heard = listen(
         node,

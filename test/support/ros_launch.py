@@ -98,6 +98,7 @@ def main(file, *pairs):
 
     path = get_package_share_path("rumex_perception") / "launch" / file
     arguments = [tuple(pair.split(":=", 1)) for pair in pairs]
+    arguments.append(("sigterm_timeout", "60"))  # a busy machine needs more than 5 s to stop
     source = AnyLaunchDescriptionSource(str(path))
     service = LaunchService(argv=pairs, noninteractive=True)  # so it passes SIGINT on
     service.include_launch_description(
