@@ -21,7 +21,7 @@ from rumex_training.synthesis import draw_scene
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from support.drive import DRIVES, ROOTS
 from support.oracle import picture_of, write_oracle_model
-from support.ros_detector import play_drive, running
+from support.ros_detector import play_drive, running, use_dds_profile
 
 CORNER, EXTENT = np.array([-0.2, -0.8]), np.array([5.8, 2.0])  # of the drawn ground, in metres
 PIXELS_A_METRE = 500  # so a full-grown blade is 0.2 m
@@ -48,7 +48,6 @@ def measure(label, model, drives, picture, flat):
     with contextlib.redirect_stdout(io.StringIO()), running(model=model) as rig:
         rig.listen("plants")
         rig.connect_camera()
-        assert rig.set("patience", 2.0).successful  # rendering shares the machine
         for name, drive in sorted(drives.items(), key=lambda pair: pair[1].depth):
             depth = partial(drive.depth_image, leaves=not flat)
             score = drive.score(play_drive(rig, drive, partial(picture, drive), depth))
@@ -67,15 +66,16 @@ def main():
     names = arguments.drive or DRIVES
     drives = {name: replace(DRIVES[name], seed=arguments.seed) for name in names}
 
-    rclpy.init()
     print("| Leaves | Drive | Root errors (mm) | Ids a plant | Other plants | In the 95% region |")
-    print("|---" * 6 + "|")
-    if arguments.model:
-        large = {name: replace(drive, size=(1280, 720)) for name, drive in drives.items()}
-        picture = partial(photograph, draw_ground(arguments.seed))
-        measure(arguments.model.name, arguments.model.resolve(), large, picture, flat=True)
-    else:
-        with tempfile.TemporaryDirectory() as folder:
+    print("|---" * 6 + "|", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        use_dds_profile(Path(folder))
+        rclpy.init()
+        if arguments.model:
+            large = {name: replace(drive, size=(1280, 720)) for name, drive in drives.items()}
+            picture = partial(photograph, draw_ground(arguments.seed))
+            measure(arguments.model.name, arguments.model.resolve(), large, picture, flat=True)
+        else:
             model = write_oracle_model(Path(folder), DRIVES["depth"].size)
             measure("true", model, drives, true_leaves, flat=False)
 

@@ -41,9 +41,7 @@ def main():
     parser.add_argument("--model", type=Path, action="append", default=[])
     arguments = parser.parse_args()
     images = read_labelled(arguments.data)
-    print(
-        "| Leaves | Median error (px) | Missed | Over 100 px | Further plants | In 95% ellipse |"
-    )
+    print("| Leaves | Median error (px) | Missed | Over 100 px | Further plants | In 95% ellipse |")
     print("|---" * 6 + "|")
     print(row("Labels, all", images, [image.labels.leaves for image in images]))
     print(row("Labels, without `difficult`", images, [image.labels.counted for image in images]))

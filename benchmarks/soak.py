@@ -6,7 +6,6 @@ test/with-ros jazzy python benchmarks/soak.py --minutes 20
 import argparse
 import contextlib
 import io
-import os
 import sys
 import tempfile
 import time
@@ -21,16 +20,16 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from rumex_training.synthesis import draw_scene
 
-ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "test"))
-from support.drive import BASE_HEIGHT, CAMERA_HEIGHT, Drive, pose  # noqa: E402
-from support.ros_detector import (  # noqa: E402
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+from support.drive import BASE_HEIGHT, CAMERA_HEIGHT, Drive, pose
+from support.ros_detector import (
     OPTICAL,
     header,
     image_message,
     info_message,
     running,
     tf_message,
+    use_dds_profile,
 )
 
 RATE, ROWS_A_FRAME, FRAMES = 30, 17, 60  # the ground repeats every metre, at about 0.5 m/s
@@ -59,15 +58,6 @@ class Robot:
         rig.depth.publish(self.depth)
         rig.image.publish(image)
         self.sent += 1
-
-
-def use_dds_profile(folder):
-    """The shipped profile, held to loopback."""
-    udp, profile = "<type>UDPv4</type>", (ROOT / "config" / "fastdds.xml").read_text()
-    assert udp in profile
-    loopback = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
-    (folder / "fastdds.xml").write_text(profile.replace(udp, udp + loopback))
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(folder / "fastdds.xml")
 
 
 def soak(rig, robot, seconds):

@@ -7,9 +7,8 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from rumex_perception.ros import launching
-
 from launch import LaunchDescription
+from rumex_perception.ros import launching
 
 TOPICS = {
     "image": "The colour topic, raw or compressed",
@@ -64,7 +63,7 @@ def detector(context):
             remappings=[*topics, ("/tf", "tf"), ("/tf_static", "tf_static")],
             output="screen",
             on_exit=launching.end_launch,
-        )
+        ),
     ]
 
 

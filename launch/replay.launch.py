@@ -9,9 +9,8 @@ from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Opaq
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
-from rumex_perception.ros import launching
-
 from launch import LaunchDescription
+from rumex_perception.ros import launching
 
 OPTIONS = {
     "topic": "The colour topic, if the bag has more than one",

@@ -17,6 +17,7 @@ from rumex_perception.leaves import STEM_END, TIP, Leaves
 # blade lengths. A visible stem ends nearer to the root and points at it better.
 _WITH_STEM = (0.2, 0.4, 0.15)
 _WITHOUT_STEM = (0.4, 0.6, 0.25)
+_HEART = 0.75  # blade lengths around a vote, within which others are taken to be of its plant
 _MID_VEIN = 5
 _TAILS = 2.0  # degrees of freedom of a vote's t distribution: leaves get bent and trodden on
 _GATE = 3.0**2  # squared deviations within which a leaf may belong to a root
@@ -40,6 +41,8 @@ def find_plants(leaves: Leaves) -> list[Plant]:
         return []
     votes = _Votes.cast_by(leaves)
     crossings, _ = votes.converge(votes.place, np.ones((len(leaves), len(leaves)), bool))
+    carried_off = votes.distances(crossings).diagonal() >= _GATE  # by a plant that isn't its own
+    crossings[carried_off] = votes.place[carried_off]
     seeds, members = _share_out(votes.distances(crossings), votes.weight)
     roots, information = votes.converge(crossings[seeds], members)
     shared = (_SHARED_ERROR * (members @ leaves.length) / members.sum(axis=1)) ** 2
@@ -65,9 +68,12 @@ class _Votes:
         cos, sin = np.cos(heading), np.sin(heading)
         axes = np.stack([cos, sin, -sin, cos], axis=1).reshape(-1, 2, 2)
         shape = np.where(leaves.has_stem[:, None], _WITH_STEM, _WITHOUT_STEM)
-        pixels = shape * np.maximum(leaves.length, 1)[:, None]
-        place = lowest + pixels[:, :1] * axes[:, 0]
-        whitening = np.dstack([axes, -axes @ place[..., None]]) / pixels[:, 1:, None]
+        place = lowest + (shape[:, 0] * leaves.length)[:, None] * axes[:, 0]
+        # Errors go by the plant's longest leaf: a young one points no better for being short.
+        apart = np.linalg.norm(place[:, None] - place, axis=2)
+        size = (leaves.length * (apart < _HEART * leaves.length)).max(axis=1, initial=1)
+        deviations = shape[:, 1:] * size[:, None]
+        whitening = np.dstack([axes, -axes @ place[..., None]]) / deviations[..., None]
         form = whitening.transpose(0, 2, 1) @ whitening
         return cls(place, form.reshape(-1, 9), np.maximum(leaves.score, 1e-3))
 

@@ -12,7 +12,7 @@ from rumex_perception.arrays import Floats
 from rumex_perception.odometer import Odometer
 
 _GATE = 11.3  # squared deviations that hold 99% of a Gaussian in three dimensions
-_SAME_PLANT = 3.0  # tracks this few squared deviations apart can't be told from each other
+_SAME_PLANT = 6.0  # squared deviations; two tracks this near by the measure of each are one
 _MEMORY = 60  # sightings; a long stop must not outweigh all later views
 _LOST = 5  # frames without a sighting
 _TOOL_MARGIN = 0.25  # metres past the tool, for its size and the root's error
@@ -95,11 +95,15 @@ class Tracker:
         covariance = rotation @ seen.covariance @ rotation.T + np.outer(smear, smear)
         seen = replace(seen, position=seen.position @ rotation.T + origin, covariance=covariance)
 
-        distances = _distances(seen, self._estimates(self._tracks, config))
-        rows, tracks = _pair(distances, self._tracks["confirmed"])
+        known = self._estimates(self._tracks, config)
+        offsets, own = seen.position[:, None] - known.position, seen.covariance[:, None]
+        rows, tracks = _pair(_distances(offsets, own + known.covariance), self._tracks["confirmed"])
+        # One left over beside a track is a stray leaf of that plant. The track's own doubt doesn't
+        # count here, or a vague one would hide the clear plants around it.
+        new = (_distances(offsets, 2 * own) >= _GATE).all(axis=1)
+        new[rows] = False
         self._absorb(seen, rows, tracks)
-        # A sighting near a track that took a better one is a stray leaf of the same plant.
-        self._begin(seen, np.flatnonzero((distances >= _GATE).all(axis=1)))
+        self._begin(seen, np.flatnonzero(new))
         self._tracks["confirmed"] |= self._tracks["sightings"] >= config.confirm_sightings
         self._merge()
         self._prune(camera, rotation[:, 0], config)
@@ -148,10 +152,9 @@ class Tracker:
             return
         recent = recent[np.argsort(~self._tracks["confirmed"][recent], kind="stable")]
         own = self._tracks[recent]
-        places = Sightings(
-            own["position"], np.linalg.inv(own["information"]), own["score"], own["reach"]
-        )
-        doubles = np.triu(_distances(places, places) < _SAME_PLANT, 1).any(axis=0)
+        offsets = own["position"][:, None] - own["position"]
+        close = (offsets @ own["information"] * offsets).sum(axis=2) < _SAME_PLANT
+        doubles = np.triu(close & close.T, 1).any(axis=0)
         if doubles.any():
             self._tracks = np.delete(self._tracks, recent[doubles])
 
@@ -168,15 +171,13 @@ class Tracker:
         self._tracks = tracks[kept]
 
 
-def _distances(these: Sightings, those: Sightings) -> Floats:
-    """Squared Mahalanobis distances between all pairs; infinite where plainly beyond the gate."""
-    offsets = these.position[:, None] - those.position
-    spreads = these.covariance.trace(0, 1, 2)[:, None] + those.covariance.trace(0, 1, 2)
-    rows, columns = np.nonzero((offsets**2).sum(axis=2) < _GATE * spreads)
-    near = offsets[rows, columns, :, None]
-    scaled = np.linalg.solve(these.covariance[rows] + those.covariance[columns], near)
-    distances = np.full(spreads.shape, np.inf)
-    distances[rows, columns] = (near * scaled).sum(axis=(1, 2))
+def _distances(offsets: Floats, covariances: Floats) -> Floats:
+    """Squared Mahalanobis distances, N x M; infinite where plainly beyond the gate."""
+    covariances = np.broadcast_to(covariances, (*offsets.shape, 3))
+    near = (offsets**2).sum(axis=2) < _GATE * covariances.trace(0, 2, 3)
+    scaled = np.linalg.solve(covariances[near], offsets[near][..., None])[..., 0]
+    distances = np.full(near.shape, np.inf)
+    distances[near] = (offsets[near] * scaled).sum(axis=1)
     return distances
 
 

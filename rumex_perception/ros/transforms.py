@@ -4,6 +4,7 @@ import numpy as np
 from rclpy.node import Node
 from rclpy.time import Time
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 from tf2_ros import Buffer, TransformException, TransformListener
 
 from rumex_perception.arrays import Floats
@@ -14,10 +15,21 @@ class NoTransform(RumexError):
     pass
 
 
+class _DrainingListener(TransformListener):
+    """rclpy takes one message a turn, so on a busy computer TF would fall ever further behind
+    the images, of which old ones are dropped."""
+
+    def callback(self, data: TFMessage) -> None:
+        super().callback(data)
+        with self.tf_sub.handle:
+            while taken := self.tf_sub.handle.take_message(TFMessage, False):
+                super().callback(taken[0])
+
+
 class Transforms:
     def __init__(self, node: Node) -> None:
         self._buffer = Buffer()
-        self._listener = TransformListener(self._buffer, node)
+        self._listener = _DrainingListener(self._buffer, node)
         self._topic = node.resolve_topic_name("/tf")
 
     def at(self, header: Header, target: str, source: str) -> Floats:

@@ -69,3 +69,16 @@ def test_a_lone_leaf_has_its_root_behind_it_and_is_unsure_how_far():
 def test_a_leaf_found_the_wrong_way_round_hardly_moves_the_root():
     plants = find_plants(Leaves.concatenate([rosette((0, 0)), leaf((160, 0), np.pi)]))
     assert np.linalg.norm(plants[0].root) < 6
+
+
+def test_young_leaves_in_the_heart_of_a_large_plant_belong_to_it():
+    large = [leaf((0, 0), bearing, length=250, gap=80) for bearing in (0, 2, 4)]
+    young = [leaf(place, 1, length=40, gap=10) for place in ((60, 0), (-50, 30))]
+    assert len(find_plants(Leaves.concatenate(large + young))) == 1
+
+
+def test_a_far_stray_leaf_does_not_split_a_rosette():
+    plants = find_plants(
+        Leaves.concatenate([rosette((0, 0), 6), leaf((900, 0), 0, 300, score=0.05)])
+    )
+    assert [plant.leaves for plant in plants] == [(0, 1, 2, 3, 4, 5), (6,)]

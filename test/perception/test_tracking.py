@@ -13,7 +13,7 @@ class Robot:
 
     def see(self, *roots, x=0.0, frames=1, deviation=0.02):
         position = np.array([(*root, 0) for root in roots]).reshape(-1, 3) - (x, 0, 0)
-        covariance = np.tile(deviation**2 * np.eye(3), (len(roots), 1, 1))
+        covariance = np.broadcast_to(deviation, len(roots))[:, None, None] ** 2 * np.eye(3)
         seen = Sightings(position, covariance, np.full(len(roots), 0.9), np.full(len(roots), 0.2))
         for _ in range(frames):
             self.seconds += 0.1
@@ -87,3 +87,10 @@ def test_ids_are_not_used_again_after_a_reset():
     robot.tracker.reset()
     assert not len(robot.see().id)
     assert robot.see((0, 0), frames=3).id > before
+
+
+def test_a_vague_track_hides_no_clear_plant_beside_it():
+    robot = Robot()
+    robot.see((0, 0), deviation=0.15, frames=3)
+    tracks = robot.see((0, 0), (0.25, 0), deviation=np.array([0.15, 0.02]), frames=5)
+    assert tracks.position[:, 0] == pytest.approx([0, 0.25])

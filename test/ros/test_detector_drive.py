@@ -19,10 +19,8 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "weeding_tool.py"
 @pytest.fixture(scope="module")
 def rig(ros, tmp_path_factory):
     folder = tmp_path_factory.mktemp("drive")
-    # A busy machine may hand over depth and TF well after their image.
-    (folder / "patient.yaml").write_text(
-        "/**:\n  ros__parameters:\n    patience: 2\n    keypoints_wait: true\n"
-    )
+    # A busy machine may hand over depth well after its image.
+    (folder / "patient.yaml").write_text("/**:\n  ros__parameters:\n    keypoints_wait: true\n")
     model = write_oracle_model(folder / "model", SIZE)
     with running(model=model, params_file=folder / "patient.yaml") as rig:
         rig.listen("plants", "keypoints")

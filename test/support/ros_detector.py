@@ -2,9 +2,11 @@
 
 import array
 import itertools
+import os
 import time
 from collections import defaultdict
 from contextlib import contextmanager
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -168,6 +170,16 @@ class Rig:
                 self.status[status.name.removeprefix("rumex_detector: ")] = status
 
 
+def use_dds_profile(folder):
+    """The shipped profile, held to loopback, for large frames. Call it before rclpy.init."""
+    udp = "<type>UDPv4</type>"
+    profile = (Path(__file__).parents[2] / "config" / "fastdds.xml").read_text()
+    assert udp in profile
+    loopback = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
+    (folder / "fastdds.xml").write_text(profile.replace(udp, udp + loopback))
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(folder / "fastdds.xml")
+
+
 @contextmanager
 def running(file="detector.launch.py", **arguments):
     namespace = f"robot_{next(_numbers)}"
@@ -198,11 +210,13 @@ def play_drive(rig, drive, picture, depth):
         return lambda message: message.header.stamp == header(stamp).stamp
 
     # The robot creeps up over bare ground until calibration and TF have got through.
-    bare, warm_up = np.zeros_like(picture(0)), itertools.count(-0.1 * DEADLINE * 10, 0.1)
+    bare, warm_up = np.zeros_like(picture(0)), itertools.count(-DEADLINE, 0.1)
+    assert rig.set("patience", 0.5).successful
     del rig.heard["plants"][:]
     while not any(plants.header.stamp.sec < START for plants in rig.heard["plants"]):
         time_now = next(warm_up)
         assert time_now < 0, rig.launch.output
         send(time_now, bare)
         rig.pause(0.1)
+    assert rig.set("patience", 10.0).successful  # a busy machine may be slow with depth and TF
     return [(time, roots(rig.next("plants", send(time, picture(time))))) for time in drive.times]
