@@ -43,7 +43,7 @@ class Letterbox:
         return canvas
 
     def restore(self, leaves: Leaves) -> Leaves:
-        return leaves.transformed(cv2.invertAffineTransform(self.matrix))
+        return leaves.transformed(np.asarray(cv2.invertAffineTransform(self.matrix), float))
 
 
 def rescale(image: RgbImage, scale: float) -> RgbImage:

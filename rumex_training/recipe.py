@@ -1,4 +1,4 @@
-"""Everything that decides a training run. The defaults train the `fast` network."""
+"""Everything that decides a training run. The files in configs/ change these defaults."""
 
 from __future__ import annotations
 
@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from rumex_perception.errors import RumexError
 
@@ -14,7 +22,15 @@ CONFIGS = Path(__file__).parent / "configs"
 
 Side = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Range = tuple[PositiveFloat, PositiveFloat]
+
+
+def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError("give the smaller first")
+    return ends
+
+
+Range = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(_ascending)]
 
 
 class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -25,7 +41,7 @@ class Augmentation(Section, frozen=True):
     crop: Side = 256
     # A labelled image is scaled so that its longest leaf has about this many pixels. Without a
     # range it is scaled like a field frame: to fit the input, then by `zoom`.
-    leaf_length: Range | None = (55, 200)
+    leaf_length: Range | None = (55, 175)
     zoom: Range = (0.7, 1.3)
     any_angle: Share = 0.4  # the share of images turned freely; the rest get quarter turns
     color: NonNegativeFloat = 0.35
@@ -35,8 +51,8 @@ class Augmentation(Section, frozen=True):
 
 
 class Optimizer(Section, frozen=True):
-    name: Literal["adamw", "adam"] = "adamw"
-    rate: PositiveFloat = 2e-3
+    name: Literal["muon", "adamw", "adam"] = "muon"
+    rate: PositiveFloat = 2.5e-3
     weight_decay: NonNegativeFloat = 0.05
     warmup: Share = 0.03
     halvings: tuple[Share, ...] | None = None  # shares of the run; None is a cosine
@@ -85,7 +101,7 @@ class Teacher(Section, frozen=True):
 class Recipe(Section, frozen=True):
     network: Literal["fast", "paper"] = "fast"
     pretrained: bool = True  # a new network's backbone starts from ImageNet
-    input_size: tuple[Side, Side] = (416, 320)
+    input_size: tuple[Side, Side] = (320, 256)
     steps: PositiveInt = 6000
     batch: Annotated[int, Field(ge=2)] = 16  # labelled images; as many field frames join them
     batch_statistics: Literal["joint", "separate", "frozen"] = "joint"

@@ -111,10 +111,10 @@ def judge(before: Evidence, after: Evidence) -> Verdict:
             before.leaves,
             after.leaves,
             before.leaves * fewest,
-            max(before.leaves, FEWEST_LEAVES) * most,
+            before.leaves * most,
         ),
     )
-    judgeable = max(before.leaves, after.leaves) >= FEWEST_LEAVES
+    judgeable = before.leaves >= FEWEST_LEAVES
     if failed := [check for check in (source, *(field if judgeable else ())) if not check.passed]:
         reasons = (
             f"{c.name} went from {c.before:.1f} to {c.after:.1f}, and had to be {c.limits}."
@@ -124,7 +124,7 @@ def judge(before: Evidence, after: Evidence) -> Verdict:
     if not judgeable:
         return Verdict(
             Outcome.TOO_FEW_PLANTS,
-            f"The held-out frames show {after.leaves} leaves, and judging takes {FEWEST_LEAVES}. "
+            f"The held-out frames show {before.leaves} leaves, and judging takes {FEWEST_LEAVES}. "
             "Record more docks, or make them larger with --roi.",
             (source,),
         )

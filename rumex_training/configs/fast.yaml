@@ -1,2 +1,6 @@
-# The defaults in rumex_training/recipe.py are this recipe.
+# `rumex train` for the fast network. Small crops, and ImageNet's first layers left as they are,
+# nearly double the images that a CPU gets through.
 network: fast
+steps: 5000
+frozen: [stem, stages.0]
+augmentation: {crop: 192, leaf_length: [55, 160]}

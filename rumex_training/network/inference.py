@@ -12,8 +12,8 @@ from rumex_training.network.base import LeafNetwork
 
 LOWEST_SCORE = 0.05
 
-# As it is, mirrored, turned a quarter, and mirrored about a diagonal.
-_VIEWS = np.array([[[1, 0], [0, 1]], [[-1, 0], [0, 1]], [[0, -1], [1, 0]], [[0, -1], [-1, 0]]])
+# As it is, upside down, and mirrored about each diagonal.
+_VIEWS = np.array([[[1, 0], [0, 1]], [[-1, 0], [0, -1]], [[0, 1], [1, 0]], [[0, -1], [-1, 0]]])
 
 
 def find_leaves(network: LeafNetwork, image: RgbImage, input_size: Size) -> Leaves:
@@ -30,5 +30,9 @@ def find_in_views(network: LeafNetwork, image: RgbImage, input_size: Size) -> li
         matrix = np.column_stack([linear, np.maximum(-corner, 0)]).astype(float)
         width, height = np.abs(corner).tolist()
         leaves = network.find([warp(upright, matrix, (width, height))])[0].above(LOWEST_SCORE)
-        found.append(letterbox.restore(leaves.transformed(cv2.invertAffineTransform(matrix))))
+        found.append(
+            letterbox.restore(
+                leaves.transformed(np.asarray(cv2.invertAffineTransform(matrix), float))
+            )
+        )
     return found

@@ -23,7 +23,7 @@ def draw_blade(rng: Generator, green: Floats, rib: Floats, *, lobed: bool = Fals
     color = blend(green, green * rng.uniform(0.8, 1.25, 3), smooth_noise(rng, size, 50) * 0.5 + 0.3)
     color = _blemished(rng, color.astype(np.float32), alpha)
     color = blend(color, (rib + green * 1.5) / 2, side_veins * rng.uniform(0, 0.75))
-    color = blend(color, rib, midrib * rng.uniform(0.25, 1))
+    color = blend(color, rib, midrib * rng.uniform(0.35, 1))
     color = lit(rng, color, _relief(rng, alpha, np.maximum(midrib, side_veins)))
     return Sprite(np.dstack([color, alpha * _holes(rng, size)]).astype(np.float32), vein)
 
@@ -64,7 +64,7 @@ def _outline(rng: Generator, size: Size, half_width: float, lobed: bool) -> Floa
 
 def _midrib(rng: Generator, size: Size) -> Floats:
     along = (np.arange(size[0], dtype=np.float32) - _BASE_X) / LENGTH
-    half_width = rng.uniform(0.8, 2.3) * (1 - along * rng.uniform(0.7, 1)).clip(0.05, 1)
+    half_width = rng.uniform(1, 2.5) * (1 - along * rng.uniform(0.7, 1)).clip(0.05, 1)
     across = np.abs(np.arange(size[1], dtype=np.float32)[:, None] + 0.5 - size[1] / 2)
     return (half_width + 0.5 - across).clip(0, 1) * (along > -0.02)
 

@@ -54,7 +54,7 @@ class Canvas:
         self._owner[y0:y1, x0:x1][alpha > 0.5] = owner
 
     def stroke(self, line: Floats, width: float, color: Floats) -> None:
-        """A stem, which fades in from the shade of the grass."""
+        """A stem, with a dark rim for its shadow."""
         left, top = np.maximum(line.min(axis=0) - width - 2, 0).astype(int)
         right, bottom = np.maximum(line.max(axis=0) + width + 3, 0).astype(int)
         area = self.picture[top:bottom, left:right]

@@ -21,7 +21,7 @@ def write_scenes(
         for index in track(range(count), "Drawing scenes"):
             rng, name, size = np.random.default_rng([seed, index]), f"{index:06}.jpg", (side, side)
             image, labels = draw_scene(rng, size, cutouts, leaf_length=LEAF_LENGTH * side / SIDE)
-            Image.fromarray(image).save(folder / "images" / name, quality=92)
+            Image.fromarray(image).save(folder / "images" / name, quality=92, subsampling=0)
             add(
                 CvatImage(
                     name, size, labels.leaves, labels.outlines, labels.difficult, labels.roots

@@ -39,7 +39,7 @@ def draw_scene(
         grower.decoy(rng.random(2) * size)
     canvas.picture = sward.overgrow(rng, canvas.picture, rng.uniform(0.02, 0.25))
     if roots is None:
-        count = 0 if rng.random() < 0.08 else 1 + rng.poisson(0.9 * room)
+        count = 0 if rng.random() < 0.08 else 1 + rng.poisson(1.1 * room)
         roots = rng.uniform(0.08, 0.92, (count, 2)) * size
     for root in roots:
         grower.dock(root)
@@ -74,12 +74,12 @@ class _Grower:
         rib = green * rng.uniform(1.15, 1.5) * (1.15, 1, 1)
         if rng.random() < 0.35:
             rib = hsv(rng.uniform(5, 45), rng.uniform(0.45, 0.7), green[1] * rng.uniform(0.9, 1.3))
-        count, first, stemmed = rng.integers(1, 9), rng.uniform(0, 7), rng.uniform(0.1, 0.7)
+        count, first, stemmed = rng.integers(1, 9), rng.uniform(0, 7), rng.uniform(0.2, 0.8)
         lengths = self.leaf_length * rng.uniform(0.85, 1.3) * rng.uniform(0.28, 1.25, count) ** 0.8
         for index, length in enumerate(sorted(lengths, reverse=True)):
             bearing = first + 2.4 * index + rng.normal(0, 0.4)  # the golden angle, loosely
             has_stem = rng.random() < stemmed
-            reach = length * (rng.uniform(0.2, 0.85) if has_stem else rng.uniform(0.05, 0.5))
+            reach = length * (rng.uniform(0.18, 0.75) if has_stem else rng.uniform(0.05, 0.5))
             base = root + reach * np.array([np.cos(bearing), np.sin(bearing)])
             sprite = self._dock_blade(green.astype(np.float32), rib.astype(np.float32))
             patch = lay(rng, sprite, base, bearing + rng.normal(0, 0.28), length)
@@ -87,7 +87,7 @@ class _Grower:
             if has_stem:
                 stem = _curve(root, patch.vein, shown=rng.uniform(0.6, 1))
                 self.canvas.stroke(
-                    stem, length * rng.uniform(0.018, 0.035), rib * rng.uniform(0.8, 1)
+                    stem, length * rng.uniform(0.022, 0.042), rib * rng.uniform(0.85, 1.15)
                 )
             self.canvas.add_leaf(rng, patch, stem, length < _SMALLEST_COUNTED * self.leaf_length)
 

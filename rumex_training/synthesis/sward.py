@@ -29,8 +29,8 @@ class Sward:
         return cls(
             size,
             green,
-            blade_length=leaf_length * rng.uniform(0.4, 1.2),
-            blade_width=leaf_length * log_uniform(rng, 0.018, 0.045),
+            blade_length=leaf_length * rng.uniform(0.45, 1.35),
+            blade_width=leaf_length * log_uniform(rng, 0.02, 0.058),
             straw_share=rng.uniform(0, 0.8) ** 2,
             clover_share=max(rng.uniform(-0.5, 0.5), 0),
         )

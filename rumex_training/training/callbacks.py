@@ -31,7 +31,7 @@ class History(Callback):
         for name in list(trainer.callback_metrics):
             # Taken out, so that a term which has ended is not drawn on at its last value.
             self._recent.setdefault(name, []).append(float(trainer.callback_metrics.pop(name)))
-        if trainer.global_step == 1 or trainer.global_step % _CURVE_STEPS == 0:
+        if trainer.global_step <= _CURVE_STEPS or trainer.global_step % _CURVE_STEPS == 0:
             for name, values in self._recent.items():
                 point = trainer.global_step, sum(values) / len(values)
                 self.curves.setdefault(name, []).append(point)

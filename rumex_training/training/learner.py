@@ -17,6 +17,7 @@ from rumex_training.data.batches import Batch, Batches
 from rumex_training.network.base import LeafNetwork, Prediction, as_input
 from rumex_training.recipe import Recipe
 from rumex_training.training.objective import Losses, Objective, Step
+from rumex_training.training.optimizer import build_optimizer
 from rumex_training.training.schedule import Budget, rate_factor
 
 
@@ -74,27 +75,14 @@ class Learner(lightning.LightningModule):
         return total
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        settings = self.recipe.optimizer
-        weights = list(self.network.parameters())
-        # Decoupled decay spares biases and scales; plain Adam, as published, decays everything.
-        spared = settings.name == "adamw"
-        groups: list[dict[str, Any]] = [
-            {"params": [w for w in weights if w.ndim > 1 or not spared]},
-            {"params": [w for w in weights if w.ndim <= 1 and spared], "weight_decay": 0.0},
-        ]
-        groups += [
-            {"params": list(each.parameters()), "lr": each.rate, "betas": each.betas}
-            | {"weight_decay": 0.0}
-            for each in self.objectives
-        ]
-        kind = torch.optim.AdamW if spared else torch.optim.Adam
-        return kind(groups, lr=settings.rate, weight_decay=settings.weight_decay, foreach=True)
+        return build_optimizer(self.network, self.objectives, self.recipe.optimizer)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         settings = self.recipe.optimizer
         progress = max(self.progress - self._prelude, 0) / (1 - self._prelude)
-        for group in optimizer.param_groups[:2]:  # the objectives keep their own rates
-            group["lr"] = settings.rate * rate_factor(progress, settings)
+        for group in optimizer.param_groups:
+            if group["scheduled"]:
+                group["lr"] = settings.rate * rate_factor(progress, settings)
         own_networks = [part for objective in self.objectives for part in objective.children()]
         for network in (self.network, *own_networks):
             nn.utils.clip_grad_norm_(network.parameters(), settings.clip, foreach=True)

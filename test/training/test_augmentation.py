@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support.models import straight_leaf
+from support.training import TINY, dark_frames, scenes
+
+from rumex_perception.leaves import BASE, TIP
+from rumex_training.data.augmentation import random_view, warp
+from rumex_training.data.batches import Batches
+from rumex_training.data.labels import LabelledImage, Labels
+from rumex_training.data.visibility import clip_to_frame
+from rumex_training.network.fast import FastNetwork
+from rumex_training.recipe import Augmentation, Recipe
+
+
+def spot_at(point, size, sigma):
+    y, x = np.mgrid[: size[1], : size[0]] + 0.5
+    spot = 255 * np.exp(-((x - point[0]) ** 2 + (y - point[1]) ** 2) / (2 * sigma**2))
+    return np.dstack([spot] * 3).round().astype(np.uint8)
+
+
+def centroid(image):
+    y, x = np.mgrid[: image.shape[0], : image.shape[1]] + 0.5
+    return [np.average(axis, weights=image[..., 1]) for axis in (x, y)]
+
+
+@given(seed=st.integers(0, 1000), scale=st.floats(0.2, 1.5))
+def test_pixels_and_labels_move_together(seed, scale):
+    leaf = straight_leaf((101, 77), length=20, angle=1)
+    image = spot_at(leaf.keypoints[0, TIP], (203, 161), sigma=6)
+    settings = Augmentation(crop=128, any_angle=0.5)
+    view = random_view(np.random.default_rng(seed), (203, 161), leaf.center[0], scale, settings)
+
+    moved = Labels.of(leaf).transformed(view)
+
+    tip = moved.leaves.keypoints[0, TIP]
+    assert centroid(warp(image, view, (128, 128))) == pytest.approx(tip, abs=0.1)
+    assert moved.leaves.corners[0, :2].mean(axis=0) == pytest.approx(tip)
+
+
+def test_a_large_photo_keeps_its_labels_in_place_through_the_cache():
+    leaf = straight_leaf((700, 500), length=600, width=300, has_stem=False)
+    photo = LabelledImage("big", Labels.of(leaf), lambda: spot_at((700, 500), (1401, 1003), 25))
+    plain = {"crop": 192, "leaf_length": [40, 60], "color": 0, "lighting": 0, "noise": 0}
+    recipe = Recipe().changed({"batch": 4, "augmentation": plain})
+
+    def centres(labels, size):
+        return {"center": torch.from_numpy(labels.leaves.center[0])}
+
+    batch = Batches([[photo]], [], recipe, centres, (0,))[0]
+    for image, centre in zip(batch.source.numpy(), batch.targets["center"], strict=True):
+        assert centroid(image) == pytest.approx(centre.tolist(), abs=0.15)
+
+
+def test_a_cut_leaf_is_labelled_as_far_as_it_shows():
+    cut = clip_to_frame(Labels.of(straight_leaf((10, 50), length=60, width=20)), (100, 100))
+    assert not cut.difficult[0]
+    assert not cut.leaves.has_stem[0]
+    assert cut.leaves.length[0] == pytest.approx(40)
+    assert cut.leaves.keypoints[0, [BASE, TIP], 0] == pytest.approx([0, 40], abs=1.1)
+
+
+@pytest.mark.parametrize(("x", "difficult"), [(-22, [True]), (-40, [])])
+def test_a_sliver_is_difficult_and_a_leaf_outside_is_gone(x, difficult):
+    labels = Labels.of(straight_leaf((x, 50), length=60, width=20))
+    assert clip_to_frame(labels, (100, 100)).difficult.tolist() == difficult
+
+
+def test_a_batch_depends_on_its_step_and_not_on_what_came_before():
+    def stream():
+        return Batches([scenes()], dark_frames(), Recipe().changed(TINY), FastNetwork.encode, (0,))
+
+    used = stream()
+    first = used[0]
+    assert torch.equal(used[1].source, stream()[1].source)
+    assert torch.equal(used[1].field, stream()[1].field)
+    assert not torch.equal(first.source, used[1].source)

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support.models import straight_leaf
+
+from rumex_perception.leaves import BASE, Leaves
+from rumex_training.data.labels import Labels, leaf_around
+from rumex_training.network.fast.decoding import decode
+from rumex_training.network.fast.layout import CHANNELS
+from rumex_training.network.fast.loss import loss
+from rumex_training.network.fast.targets import encode
+
+SIZE = (320, 256)
+
+
+def batched(labels):
+    return {name: maps[None] for name, maps in encode(labels, SIZE).items()}
+
+
+def perfect_heads(targets):
+    heads = {name: targets[name].clone() for name in CHANNELS}
+    heads["heading"] *= 10
+    return heads | {name: heads[name].logit(eps=1e-6) for name in ("heat", "mark", "stem")}
+
+
+def found_in(heads):
+    return decode(heads).as_leaves()[0].above(0.5)
+
+
+@given(
+    x=st.floats(130, 190),
+    y=st.floats(115, 140),
+    angle=st.floats(-np.pi, np.pi),
+    length=st.floats(40, 90),
+    bend=st.floats(-0.15, 0.15),
+    has_stem=st.booleans(),
+)
+def test_encoding_then_decoding_returns_the_leaf(x, y, angle, length, bend, has_stem):
+    box = straight_leaf((x, y), length=length, width=length / 2, angle=angle, has_stem=has_stem)
+    across = box.direction[0, ::-1] * (-1, 1)
+    polyline = box.keypoints[0] + np.outer([0, 0, 0, 0, 0.75, 1, 0.75, 0], across) * bend * length
+    leaf = leaf_around(box.corners[0], polyline if has_stem else polyline[BASE:])
+
+    found = found_in(perfect_heads(batched(Labels.of(leaf))))
+
+    assert found.has_stem.tolist() == [has_stem]
+    np.testing.assert_allclose(found.corners, leaf.corners, atol=0.05)
+    np.testing.assert_allclose(
+        found.keypoints[0, [0, 3, 7]], leaf.keypoints[0, [0, 3, 7]], atol=0.05
+    )
+    np.testing.assert_allclose(found.keypoints, leaf.keypoints, atol=2)  # these slide on the vein
+
+
+def test_neighbouring_leaves_stay_apart():
+    leaves = Leaves.concatenate(
+        [straight_leaf((160, y), length=80, width=36, has_stem=False) for y in (100, 138, 176)]
+    )
+    found = found_in(perfect_heads(batched(Labels.of(leaves))))
+    np.testing.assert_allclose(np.sort(found.center[:, 1]), [100, 138, 176], atol=0.1)
+
+
+def test_doubt_about_the_tip_leaves_the_box_whole():
+    leaf = straight_leaf((160, 128), length=90, width=40, angle=0.7, has_stem=False)
+    heads = perfect_heads(batched(Labels.of(leaf)))
+    heads["heading"] *= -1e-4
+    found = found_in(heads)
+    assert found.angle[0] == pytest.approx(0.7 - np.pi, abs=1e-3)
+    assert (found.length[0], found.width[0]) == pytest.approx((90, 40), abs=0.01)
+
+
+def test_marks_correct_a_rough_estimate_of_the_base():
+    leaf = straight_leaf((160, 128), length=90, width=40, has_stem=False)
+    heads = perfect_heads(batched(Labels.of(leaf)))
+    heads["bend"][:, 2 * BASE + 1] += 8 / 90
+    assert found_in(heads).keypoints[0, BASE] == pytest.approx((115, 128), abs=0.3)
+
+
+@pytest.mark.parametrize("head", CHANNELS)
+def test_every_head_is_pulled_towards_its_target(head):
+    targets = batched(Labels.of(straight_leaf((160, 128), length=90, width=40, angle=2)))
+    heads = perfect_heads(targets)
+    assert sum(loss(heads, targets).values()) < 1e-3
+    heads[head] = -heads[head] + 0.5
+    assert sum(loss(heads, targets).values()) > 0.1
+
+
+def test_a_difficult_leaf_may_be_found_or_missed():
+    leaf = straight_leaf((160, 128), length=90, width=40, has_stem=False)
+    finding = perfect_heads(batched(Labels.of(leaf)))
+    difficult, bare = batched(Labels.of(leaf, np.array([True]))), batched(Labels.of(Leaves.empty()))
+    assert loss(finding, difficult)["heat"] < 1e-3
+    assert loss(perfect_heads(bare), difficult)["heat"] < 1e-3
+    assert loss(finding, bare)["heat"] > 1
+    assert all(torch.isfinite(term) for term in loss(finding, bare).values())

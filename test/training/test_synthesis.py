@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rumex_perception.leaves import BASE, Leaves
+from rumex_training.data.datasets import read_labelled
+from rumex_training.synthesis import draw_scene
+from rumex_training.synthesis.cutouts import Cutouts
+from rumex_training.synthesis.sprite import LENGTH, Sprite, lay
+
+
+@given(seed=st.integers(0, 1000), angle=st.floats(0, 7), length=st.floats(60, 200))
+def test_a_bent_leaf_carries_its_vein_along(seed, angle, length):
+    vein = np.column_stack([np.linspace(16, 16 + LENGTH, 3), [40, 40, 40]])
+    y, x = np.mgrid[:80, :160] + 0.5
+    spots = [np.exp(-((x - px) ** 2 + (y - py) ** 2) / 8) for px, py in vein]
+    sprite = Sprite(np.dstack([*spots, np.ones_like(x)]).astype(np.float32), vein)
+
+    patch = lay(np.random.default_rng(seed), sprite, np.array([300.0, 200.0]), angle, length)
+
+    y, x = np.mgrid[: patch.window.height, : patch.window.width] + 0.5
+    for channel, point in enumerate(patch.vein):
+        seen = [np.average(axis, weights=patch.pixels[..., channel]) for axis in (x, y)]
+        assert np.add(seen, patch.window[:2]) == pytest.approx(point, abs=0.4)
+
+
+def test_leaves_point_away_from_their_root_and_stay_in_the_picture():
+    root = np.array([[128.0, 128.0]])
+    drawn = [draw_scene(np.random.default_rng(seed), (256, 256), roots=root) for seed in range(10)]
+    leaves = Leaves.concatenate([labels.counted for _, labels in drawn])
+    assert 0 < leaves.has_stem.mean() < 1
+    assert (((leaves.center - root) * leaves.direction).sum(axis=1) > 0).all()
+    assert ((leaves.keypoints >= 0) & (leaves.keypoints <= 256)).all()
+    stemless = leaves.keypoints[~leaves.has_stem]
+    assert (stemless[:, :BASE] == stemless[:, BASE, None]).all()
+
+
+def test_written_scenes_read_back_as_they_were_drawn(rumex, tmp_path):
+    rumex("synthesize", "--out", tmp_path / "scenes", "--count", 4, "--seed", 5)
+    for index, entry in enumerate(read_labelled(tmp_path / "scenes")):
+        image, labels = draw_scene(np.random.default_rng([5, index]), (352, 352))
+        assert np.abs(entry.read().astype(int) - image).mean() < 6
+        np.testing.assert_allclose(entry.labels.counted.corners, labels.counted.corners, atol=0.1)
+        np.testing.assert_allclose(
+            entry.labels.counted.keypoints, labels.counted.keypoints, atol=0.01
+        )
+    assert index == 3
+
+
+def test_real_cutouts_are_turned_to_point_right(shared):
+    cutouts = Cutouts.read(shared / "data/cutouts")
+    assert (len(cutouts.leaves), len(cutouts.weeds), len(cutouts.backgrounds)) == (53, 5, 4)
+    for sprite in cutouts.leaves:
+        assert sprite.vein[-1] - sprite.vein[0] == pytest.approx((LENGTH, 0), abs=1e-6)
+    on_blade = [s.pixels[int(s.vein[4, 1]), int(s.vein[4, 0]), 3] > 0.5 for s in cutouts.leaves]
+    assert np.mean(on_blade) > 0.9
+    pasted, _ = draw_scene(np.random.default_rng(0), (256, 256), cutouts)
+    assert pasted.min(axis=2).mean() > 10
+
+
+def test_a_broken_cutout_list_is_named_and_nothing_is_written(rumex, tmp_path):
+    (tmp_path / "leaves.json").write_text('{"a.png": {"polyline": []}}')
+    result = rumex("synthesize", "--out", tmp_path / "out", "--cutouts", tmp_path, status=2)
+    assert "leaves.json" in result.stderr
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,80 @@
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+import torch
+import yaml
+from support.training import TINY
+
+from rumex_perception.detector import Detector
+from rumex_perception.errors import RumexError
+from rumex_perception.model import ONNX_FILE, STARTER, Model
+from rumex_training import export
+from rumex_training.network.inference import find_leaves
+from rumex_training.portability import assert_portable
+from rumex_training.synthesis import draw_scene
+from rumex_training.weights import WEIGHTS_FILE, read_weights
+
+
+def test_a_model_is_taught_by_another_on_the_source_and_a_field(rumex, source, bag, tmp_path):
+    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(TINY | {"frames": 4}))
+    out = tmp_path / "model"
+    options = "--config", tmp_path / "tiny.yaml", "--teacher", STARTER, "--steps", 3
+    result = rumex("train", bag, "--out", out, "--source", source, *options)
+    assert "Training on" in result.stderr
+    info = Model.open(out).info
+    assert info.lineage == ("trained on scenes in 3 steps, taught by starter",)
+    assert info.input_size == (64, 64)
+    assert {path.name for path in out.iterdir()} == {ONNX_FILE, WEIGHTS_FILE, "report.html"}
+
+
+def test_a_field_without_a_teacher_is_a_mistake(rumex, tmp_path):
+    assert "--teacher" in rumex("train", tmp_path, "--out", tmp_path / "out", status=2).stderr
+
+
+def test_the_starters_two_files_are_one_model():
+    network, info = read_weights(STARTER)
+    image, _ = draw_scene(np.random.default_rng(3), (400, 300))
+    exported = Detector.open(STARTER).detect(image)
+    assert len(exported) > 0
+    original = find_leaves(network, image, info.input_size).above(info.threshold)
+    np.testing.assert_allclose(exported.keypoints, original.keypoints, atol=0.05)
+    np.testing.assert_allclose(exported.corners, original.corners, atol=0.05)
+
+
+def test_an_export_that_differs_from_pytorch_is_not_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_traced", lambda *_: onnx.load(STARTER / ONNX_FILE))
+    network, info = read_weights(STARTER)
+    export.save_model(network, info, tmp_path / "same")
+    with torch.no_grad():
+        network.output.bias[1] += 0.02
+    with pytest.raises(RumexError, match="differs from PyTorch"):
+        export.save_model(network, info, tmp_path / "other")
+    assert [path.name for path in tmp_path.iterdir()] == ["same"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda model: setattr(model.graph.node[3], "op_type", "DeformConv"), "DeformConv"),
+        (lambda model: setattr(model, "ir_version", 11), "IR version"),
+        (lambda model: setattr(model.opset_import[0], "version", 20), "opset"),
+        (lambda model: setattr(model.graph.initializer[0], "data_location", 1), "another file"),
+        (lambda model: model.graph.input[0].type.tensor_type.shape.dim[0].Clear(), "static"),
+    ],
+)
+def test_a_graph_that_a_robot_could_not_run_is_refused(damage, cause):
+    model = onnx.load(STARTER / ONNX_FILE)
+    damage(model)
+    with pytest.raises(RumexError, match=cause):
+        assert_portable(model)
+
+
+def test_missing_or_cut_weights_are_named(tmp_path):
+    shutil.copy(STARTER / ONNX_FILE, tmp_path)
+    with pytest.raises(RumexError, match="whole model folder"):
+        read_weights(tmp_path / ONNX_FILE)
+    (tmp_path / WEIGHTS_FILE).write_bytes((STARTER / WEIGHTS_FILE).read_bytes()[:100_000])
+    with pytest.raises(RumexError, match="copy it again"):
+        read_weights(tmp_path)
