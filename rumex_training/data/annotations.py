@@ -115,8 +115,10 @@ def _numbers(texts: list[str]) -> Floats:
 
 
 def _is_difficult(shape: ElementTree.Element) -> bool:
-    return any(
-        attribute.get("name", "").lower() == "difficult"
-        and (attribute.text or "").strip().lower() in ("true", "1", "yes")
-        for attribute in shape.iterfind("attribute")
-    )
+    for attribute in shape.iterfind("attribute"):
+        if attribute.get("name", "").lower() == "difficult":
+            value = (attribute.text or "").strip().lower()
+            if value not in ("true", "yes", "1", "false", "no", "0", ""):
+                raise ValueError(f"has difficult = '{attribute.text}'; make it true or false")
+            return value in ("true", "yes", "1")
+    return False

@@ -34,7 +34,8 @@ def read_label_file(xml: StoredFile, files: Mapping[Path, StoredFile]) -> list[L
     folder = xml.path.parent
     index = NameIndex(path for path in files if path.is_relative_to(folder))
     published = has_rumexleaves_boxes(annotations)
-    photos, faults, tolerated = [], [], []
+    photos, faults = [], []
+    tolerated: list[str] = []
     for annotation in annotations:
         name = annotation.name
         if annotation.faults:

@@ -22,7 +22,7 @@ def pair(
         middles = np.array([vein_of(polyline).mean(axis=0) for polyline in polylines])
         for column, outline in enumerate(outlines):
             centre, diameter = _enclosing_circle(outline)
-            for row in np.flatnonzero(np.linalg.norm(middles - centre, axis=1) < diameter):
+            for row in np.flatnonzero(np.linalg.norm(middles - centre, axis=1) < diameter).tolist():
                 costs[row, column] = min(_misfit(outline, polylines[row]), _WORST_MISFIT)
     costs[list(known), list(known.values())] = -2 * _WORST_MISFIT
     chosen = zip(*linear_sum_assignment(costs), strict=True)

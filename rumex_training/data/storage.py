@@ -70,7 +70,8 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
     for path in sorted(path for path in folder.iterdir() if not _is_hidden(path.name)):
         if path.is_file():
             yield path
-        elif path.is_dir() and path.resolve() not in visited:
+        # A drive's lost+found can't be listed, and must not stop the search.
+        elif path.is_dir() and os.access(path, os.R_OK) and path.resolve() not in visited:
             yield from _walk(path, visited)
 
 

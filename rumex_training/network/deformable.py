@@ -5,6 +5,7 @@ Positions are (x, y) in cells, with whole numbers at the cells' centres.
 """
 
 from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -68,7 +69,7 @@ class DeformableHead(nn.Sequential):
 
     def at(self, features: Tensor, cells: Tensor) -> Tensor:
         """The head at a few cells, B x N x 2 -> B x N x C, without computing its hidden map."""
-        first, _, second = self
+        first, second = cast(DeformableConv, self[0]), cast(DeformableConv, self[2])
         last_cell = features.new_tensor([features.shape[3] - 1, features.shape[2] - 1])
 
         def read_hidden(positions: Tensor) -> Tensor:

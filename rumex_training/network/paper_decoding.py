@@ -20,7 +20,7 @@ _FAR = 1e4
 
 class Peaks(NamedTuple):
     score: Tensor  # B x C x N, best first
-    index: Tensor  # B x C x N, into a flattened map
+    flat: Tensor  # B x C x N, indices into a flattened map
     cell: Tensor  # B x C x N x 2
 
     @classmethod
@@ -35,7 +35,7 @@ class Peaks(NamedTuple):
 
     def pick(self, head: Tensor) -> Tensor:
         """A map's values at the peaks of a one-channel heat, B x N x C."""
-        return head.flatten(2).gather(2, self.index.expand(-1, head.shape[1], -1)).transpose(1, 2)
+        return head.flatten(2).gather(2, self.flat.expand(-1, head.shape[1], -1)).transpose(1, 2)
 
 
 def assemble(bases: Peaks, off: Tensor, obb: Tensor, kp: Tensor, kphm: Tensor) -> Detections:

@@ -126,6 +126,7 @@ def test_a_drawing_of_the_same_name_is_not_taken_for_the_photo(tmp_path):
         (blade(), r"around \(40, 20\) has no leaf_stem"),
         (blade(0, 0, 9, 9) + line((70, 50), (90, 50)), r"starts at \(70, 50\) has no leaf_blade"),
         (LEAF.replace("20.0,", "20,5,"), "not written as x,y"),
+        (blade(difficult="very") + line(), "make it true or false"),
         (LEAF.replace("60.0", "nan"), "out of range"),
         (LEAF.replace("60.0", "sixty"), "unreadable number"),
         ('<mask label="leaf_blade"/>' + line(), "must be drawn as polygon or box"),

@@ -8,6 +8,7 @@ from rumex_perception.errors import RumexError
 from rumex_perception.leaves import Leaves
 from rumex_perception.region import Region
 from rumex_perception.results import FrameResult, result_line
+from rumex_training.data.datasets import read_labelled
 from rumex_training.evaluation.metrics import METRICS
 from rumex_training.evaluation.predictions import read_predictions
 
@@ -49,3 +50,13 @@ def test_predictions_that_do_not_fit_the_images_are_refused(tmp_path, sources, c
     file = write_predictions(tmp_path / "found.jsonl", *((source, FAINT) for source in sources))
     with pytest.raises(RumexError, match=cause):
         read_predictions(file, [tmp_path / "x" / "a.png", tmp_path / "y" / "a.png"])
+
+
+def test_the_whole_archive_is_scored_by_domain_too(rumex, shared, tmp_path):
+    archive = shared / "data" / "RumexLeaves"
+    web, robot = (read_labelled(archive / domain) for domain in ("iNaturalist", "RoboRumex"))
+    frames = [(i.name, i.labels.leaves) for i in web] + [(i.name, Leaves.empty()) for i in robot]
+    predictions = write_predictions(tmp_path / "found.jsonl", *frames)
+    table = rumex("evaluate", archive, "--predictions", predictions).stdout.split()
+    assert table[:4] == ["metric", "all", "RoboRumex", "iNaturalist"]
+    assert table[-4:] == ["recall", f"{100 * 116 / 149:.2f}", "0.00", "100.00"]
