@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support.drive import DRIVES, START
 from support.oracle import picture_of, write_oracle_model
-from support.ros_detector import OPTICAL, play_drive, running, table
+from support.ros_detector import OPTICAL, header, play_drive, running, table
 from support.ros_launch import Process
 from visualization_msgs.msg import Marker
 
@@ -49,9 +49,11 @@ def test_roots_are_right_and_ids_last(rig, name):
     assert not ids & rig.ids, "an id from before time jumped back was used again"
     rig.ids |= ids
 
-    clouds = [cloud for cloud in rig.heard["keypoints"] if cloud.header.stamp.sec >= START]
-    time, cloud = max(zip(drive.times, clouds, strict=False), key=lambda pair: pair[1].width)
+    time = 3.0  # with plants in view
+    stamp = header(START + time + drive.stamp_error).stamp
+    (cloud,) = (cloud for cloud in rig.heard["keypoints"] if cloud.header.stamp == stamp)
     points, truth = table(cloud), drive.keypoints(time)
+    assert len(truth) > 4
     assert (cloud.height, cloud.header.frame_id) == (1, OPTICAL)
     found = np.stack([points[axis] for axis in "xyz"], axis=-1)
     assert drive.project(found) == pytest.approx(drive.project(truth), abs=0.05)
