@@ -16,6 +16,8 @@
     <transport_descriptor>
       <transport_id>udp</transport_id>
       <type>UDPv4</type>
+      <!-- A viewer on saturated wifi loses datagrams instead of holding up the publisher. -->
+      <non_blocking_send>true</non_blocking_send>
     </transport_descriptor>
   </transport_descriptors>
 

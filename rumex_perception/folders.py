@@ -12,4 +12,4 @@ def cache_folder() -> Path:
 
 def data_folder() -> Path:
     """For what must last: activated models, fetched data and weights."""
-    return platformdirs.user_data_path("rumex", ensure_exists=True)
+    return platformdirs.user_data_path("rumex")

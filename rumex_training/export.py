@@ -22,6 +22,8 @@ from rumex_training.portability import IR_VERSION, OPSET, assert_portable
 from rumex_training.synthesis import draw_scene
 from rumex_training.weights import read_weights, write_weights
 
+_TIED_SCORES = 1e-5
+
 
 def save_model(network: LeafNetwork, info: ModelInfo, out: Path) -> None:
     with new_folder(out) as draft:
@@ -51,7 +53,13 @@ def checked_onnx(network: LeafNetwork, info: ModelInfo) -> bytes:
     network = network.cpu().eval()
     reference = Reference.showing(draw_scene(np.random.default_rng(1), (256, 256))[0])
     picture = reference.picture(info.input_size)
-    reference = reference.expecting(network.find([picture])[0])
+    [expected] = network.find([picture])
+    if np.ptp(expected.score) < _TIED_SCORES:
+        raise RumexError(
+            "The network gives every place the same score, so it finds nothing and no runtime can "
+            "be checked against it. Train it for more steps."
+        )
+    reference = reference.expecting(expected)
     model = _traced(network, torch.from_numpy(picture[None]))
     metadata = info.model_copy(update={"reference": reference}).model_dump_json()
     onnx.helper.set_model_props(model, {METADATA_KEY: metadata})

@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 from rumex_perception.errors import RumexError
 from rumex_perception.folders import data_folder
 from rumex_perception.outputs import new_folder
+from rumex_training.recipe import Recipe
 
 logger = logging.getLogger(__name__)
 
@@ -67,17 +68,11 @@ def fetch_weights(url: str, out: Path) -> None:
 
 def fetch_backbones() -> None:
     """Building each network leaves its ImageNet weights in the Hugging Face cache."""
-    from rumex_training.network import NETWORKS
+    from rumex_training.network import NETWORKS, new_network
 
-    for name, network in NETWORKS.items():
+    for name in NETWORKS:
         logger.info("Fetching the ImageNet weights of the %s network.", name)
-        try:
-            network(pretrained=True)
-        except Exception as error:  # the hub's, its HTTP client's and safetensors' share no base
-            raise RumexError(
-                f"The ImageNet weights of the {name} network could not be fetched ({error}). "
-                "Check the connection and run the command again; what has arrived is kept."
-            ) from error
+        new_network(Recipe().changed({"network": name}))
 
 
 @contextmanager
@@ -85,6 +80,7 @@ def _download(url: str, name: str) -> Iterator[Path]:
     import pooch
 
     logger.info("Downloading %s from %s", name, url)
+    data_folder().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".download-", dir=data_folder()) as folder:
         path = Path(folder) / name
         try:

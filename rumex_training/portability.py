@@ -33,6 +33,8 @@ def assert_portable(model: onnx.ModelProto) -> None:
         problems.append("some shapes are not static")
     if foreign := {node.op_type for node in graph.node} - NATIVE_OPERATORS:
         problems.append(f"it uses {', '.join(sorted(foreign))}")
+    if {node.op_type for node in graph.node if graph.input[0].name in node.input} != {"Cast"}:
+        problems.append("its bytes are not cast at once, as TensorRT demands")
     if problems:
         raise RumexError(
             f"The exported model would not run on every robot: {'; '.join(problems)}. "

@@ -24,7 +24,7 @@ from rumex_perception.camera.settings import LIVE_SETTINGS, CameraSettings
 from rumex_perception.errors import RumexError
 from rumex_perception.ros.messages import as_data
 from rumex_perception.ros.mount import publish_static_transform
-from rumex_perception.ros.parameters import _describe
+from rumex_perception.ros.parameters import describe
 from rumex_perception.ros.site import explain
 
 _log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ class CameraNode(Node):
         given = {}
         try:
             for name, field in CameraSettings.model_fields.items():
-                descriptor = _describe(name, field)
+                descriptor = describe(name, field)
                 descriptor.read_only = name not in LIVE_SETTINGS
                 given[name] = self.declare_parameter(name, field.default, descriptor).value
             return CameraSettings(**given)

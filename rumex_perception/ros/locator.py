@@ -23,7 +23,7 @@ from rumex_perception.tracking import Tracker, Tracks
 
 _log = logging.getLogger(__name__)
 _JUMP = 0.1  # seconds back in time that are more than a stamp's jitter
-_TF_POLL = 0.005
+_TF_POLL, _STOP_POLL = 0.005, 0.1
 
 
 class Locator:
@@ -56,7 +56,7 @@ class Locator:
         moment, settings = result.moment, result.settings
         self._watch_continuity(moment.seconds, settings.fixed_frame)
         deadline = moment.received + settings.patience
-        if moment.expects_depth and not moment.has_depth.wait(deadline - time.monotonic()):
+        if moment.expects_depth and not self._await_depth(result, deadline):
             text = "Depth is late or has other stamps than the image, so the ground plane is used."
             self._health.fault("location", "late depth", text)
         if settings.keypoints_wait:
@@ -85,6 +85,12 @@ class Locator:
             self._tracker.reset()
             self._geometry.transforms.forget()
         self._last_stamp, self._fixed_frame = stamp, fixed_frame
+
+    def _await_depth(self, result: Result, deadline: float) -> bool:
+        while not result.moment.has_depth.wait(min(deadline - time.monotonic(), _STOP_POLL)):
+            if time.monotonic() > deadline or self._worker.stopping.is_set():
+                return False
+        return True
 
     def _await_poses(self, result: Result, deadline: float) -> tuple[Floats, Floats] | None:
         header, settings = result.moment.header, result.settings

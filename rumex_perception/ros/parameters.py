@@ -28,7 +28,7 @@ class Parameters:
     def __init__(self, node: Node, apply: Callable[[Settings, set[str]], None]) -> None:
         try:
             given = {
-                name: node.declare_parameter(name, field.default, _describe(name, field)).value
+                name: node.declare_parameter(name, field.default, describe(name, field)).value
                 for name, field in Settings.model_fields.items()
             }
         except ParameterException as error:
@@ -59,7 +59,7 @@ def _validated(values: dict[str, Any]) -> Settings:
         ) from None
 
 
-def _describe(name: str, field: FieldInfo) -> ParameterDescriptor:
+def describe(name: str, field: FieldInfo) -> ParameterDescriptor:
     # Typed dynamically so that `1` serves for `1.0`; Settings checks the types.
     descriptor = ParameterDescriptor(
         description=field.description, dynamic_typing=True, read_only=name == "autostart"

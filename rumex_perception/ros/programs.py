@@ -14,7 +14,7 @@ from rumex_perception.errors import RumexError
 
 
 def detector() -> None:
-    with _process() as session:
+    with ros_process() as session:
         from rumex_perception.ros.detector import DetectorNode
 
         session.add(DetectorNode()).start()
@@ -23,13 +23,13 @@ def detector() -> None:
 
 
 def replay() -> None:
-    with _process() as session:
+    with ros_process() as session:
         arguments = _parse(_replay_options("Play a field to a running rumex_detector."))
         _play(session, arguments)
 
 
 def replay_with_detector() -> None:
-    with _process() as session:
+    with ros_process() as session:
         from rclpy.parameter import Parameter
 
         from rumex_perception.ros.detector import DetectorNode
@@ -72,7 +72,7 @@ def _parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
 
 
 @contextmanager
-def _process() -> Iterator[Any]:
+def ros_process() -> Iterator[Any]:
     # The handlers only take note: an exception raised inside rclpy or ONNX Runtime leaves a mess,
     # and under `ros2 launch` Ctrl-C arrives twice.
     signals: list[int] = []
@@ -86,14 +86,14 @@ def _process() -> Iterator[Any]:
     except KeyboardInterrupt:
         pass
     except (RumexError, OSError) as error:
-        _fail(str(error))
+        fail(str(error))
     except ModuleNotFoundError as error:
-        _fail(
+        fail(
             f"{sys.executable} lacks the package {error.name}. Source ROS 2, activate the virtual "
             "environment that holds the requirements, and build with `python -m colcon build`."
         )
 
 
-def _fail(message: str) -> None:
+def fail(message: str) -> None:
     sys.stderr.write(f"Error: {message}\n")
     sys.exit(2)

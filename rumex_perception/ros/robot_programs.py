@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 from rumex_perception.errors import RumexError
-from rumex_perception.ros.programs import _fail, _process
+from rumex_perception.ros.programs import fail, ros_process
 
 
 def camera() -> None:
-    with _process() as session:
+    with ros_process() as session:
         try:
             import pyrealsense2  # noqa: F401
         except ImportError as error:
@@ -27,7 +27,7 @@ def camera() -> None:
 
 
 def mount() -> None:
-    with _process() as session:
+    with ros_process() as session:
         from rumex_perception.ros.mount import MountNode
         from rumex_perception.ros.site import Site
 
@@ -37,7 +37,7 @@ def mount() -> None:
 
 
 def record() -> None:
-    with _process() as session:
+    with ros_process() as session:
         from rumex_perception.ros.record import RecordNode
 
         parser = argparse.ArgumentParser(description="Thin `image`, and end when the disk is full.")
@@ -57,9 +57,9 @@ def check_site() -> None:
 
         sys.stdout.write(json.dumps(Site.read(path).resolved(path.parent), indent=2) + "\n")
     except RumexError as error:
-        _fail(str(error))
+        fail(str(error))
     except ImportError as error:
-        _fail(
+        fail(
             f"{sys.executable} lacks what the nodes need ({error}). Activate the virtual "
             "environment that holds the requirements, and build with `python -m colcon build`."
         )

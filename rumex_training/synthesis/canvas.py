@@ -79,12 +79,13 @@ class Canvas:
                 inside = ((points >= 0) & (points <= self.size)).all(axis=1)
                 return np.asarray(inside & (self._owner[y, x] <= owner))
 
-            polyline = visible_polyline(leaf.stem, leaf.vein, is_visible)
             contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-            outlines.append(cv2.convexHull(np.vstack(contours)).reshape(-1, 2) + 0.5)
+            hull = cv2.convexHull(np.vstack(contours)).reshape(-1, 2)
+            if len(hull) < 3:  # one row of pixels, at the picture's edge
+                continue
+            polyline = visible_polyline(leaf.stem, leaf.vein, is_visible)
+            outlines.append(hull + 0.5)
             polylines.append(leaf.vein[::2] if polyline is None else polyline)
-            hidden = (
-                polyline is None or area < LEAST_VISIBLE_SHARE * leaf.area or len(outlines[-1]) < 3
-            )
+            hidden = polyline is None or area < LEAST_VISIBLE_SHARE * leaf.area
             difficult.append(leaf.difficult or hidden)
         return Labels.traced(outlines, polylines, difficult)

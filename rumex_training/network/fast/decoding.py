@@ -46,7 +46,8 @@ def _around(maps: Tensor, points: Tensor, radius: int) -> tuple[Tensor, Tensor]:
     steps = torch.arange(-radius, radius + 1, device=maps.device, dtype=points.dtype)
     window = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=-1).flatten(0, 1)
     cells = (points / STRIDE).floor()[:, :, None] + window
-    cells = torch.minimum(cells.clamp(min=0), points.new_tensor([columns - 1, rows - 1]))
+    cells = torch.where(cells > 0, cells, 0)  # unlike a clamp, this also keeps NaN on the map
+    cells = torch.minimum(cells, points.new_tensor([columns - 1, rows - 1]))
     first = torch.arange(batch, device=maps.device)[:, None, None] * rows * columns
     index = first + (cells[..., 1] * columns + cells[..., 0]).long()
     values = maps.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, index.flatten())
