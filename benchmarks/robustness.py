@@ -28,7 +28,7 @@ BACKGROUND_VIEW = (500, 408)  # at which the photo's grass is about as large as 
 
 
 def dock_free_crops(entry: LabelledImage) -> Iterator[RgbImage]:
-    """Crops that overlap neither each other nor any leaf, each alone in a frame at its own scale."""
+    """Crops that overlap neither each other nor any leaf, each alone in a frame of black."""
     image = entry.read()
     taken = np.zeros(image.shape[:2], np.uint8)
     for shape in (*entry.labels.outlines, *entry.labels.leaves.keypoints):
@@ -58,7 +58,8 @@ def halved(entry: LabelledImage) -> list[tuple[RgbImage, Labels]]:
 
 def doubled(entry: LabelledImage) -> list[tuple[RgbImage, Labels]]:
     """Each quarter of the frame as a frame, its labels cut as a labeller would."""
-    width, height = (side // 2 for side in size_of(image := entry.read()))
+    image = entry.read()
+    width, height = (side // 2 for side in size_of(image))
     quarters = []
     for left, top in product((0, width), (0, height)):
         moved = entry.labels.transformed(np.array([[1.0, 0, -left], [0, 1, -top]]))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 RgbImage: TypeAlias = NDArray[Any]  # height x width x 3, uint8
+Raster: TypeAlias = NDArray[Any]  # floats by row and column, which OpenCV leaves untyped
 Size: TypeAlias = tuple[int, int]  # width, height
 
 

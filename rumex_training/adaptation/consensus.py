@@ -30,7 +30,7 @@ def merge(looks: Sequence[Leaves]) -> Consensus:
         group = found[np.array(near)[np.unique(look[near], return_index=True)[1]]]
         alike = group.direction @ group.direction.T > 0.7
         majority = group[alike[np.argmax(alike @ group.score)]]
-        merged.append(_mean(majority, score=group.score.sum() / len(looks)))
+        merged.append(_mean(majority, score=float(group.score.sum()) / len(looks)))
         agreement.append(majority.score.sum() / group.score.sum())
     return Consensus(Leaves.concatenate(merged), np.array(agreement))
 

@@ -83,7 +83,7 @@ class Comparison:
         trial = Trial(network, info, sources, *(field.split() if self._start else (field, field)))
         result = trial.run(row.method, recipe, self.budget, seed, hardware, work.folder)
         return Run(
-            scores=self._scores(result.trained and result.trained.network, recipe),
+            scores=self._scores(result.trained.network if result.trained else None, recipe),
             steps=result.trained.steps if result.trained else 0,
             outcome=result.verdict.outcome,
             checks={check.name: (check.before, check.after) for check in result.verdict.checks},

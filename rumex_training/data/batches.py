@@ -53,16 +53,16 @@ class Batches(Dataset[Batch]):
         count, crop = self.recipe.batch, self.recipe.augmentation.crop
         # By the square root, so that a few real labels are heard beside thousands of scenes.
         shares = np.sqrt([len(source) for source in self.sources])
-        chosen = rng.choice(len(shares), count, p=shares / shares.sum())
+        chosen = rng.choice(len(shares), count, p=shares / shares.sum()).tolist()
         images, labels = zip(*(self._labelled(rng, source) for source in chosen), strict=True)
-        frames = rng.integers(len(self.frames), size=count) if self.frames else np.zeros(0, int)
+        frames = rng.integers(len(self.frames), size=count).tolist() if self.frames else []
         views = [self._field_view(rng, self.frames[frame]) for frame in frames]
         crops = [self._render(rng, self.frames[f], v) for f, v in zip(frames, views, strict=True)]
         return Batch(
             torch.from_numpy(np.stack(images)),
             default_collate([self.encode(each, (crop, crop)) for each in labels]),
             torch.from_numpy(np.array(crops, np.uint8).reshape(-1, crop, crop, 3)),
-            torch.from_numpy(frames),
+            torch.tensor(frames, dtype=torch.long),
             torch.from_numpy(np.array(views, np.float32)),
         )
 
@@ -90,7 +90,7 @@ class Batches(Dataset[Batch]):
         settings = self.recipe.augmentation
         if settings.leaf_length and labels and len(labels.counted):
             # A few seedlings alone are not blown up until the picture is a blur.
-            longest = max(labels.counted.length.max(), settings.leaf_length[1] / 2)
+            longest = max(float(labels.counted.length.max()), settings.leaf_length[1] / 2)
             return np.divide(settings.leaf_length, longest)
         return np.multiply(settings.zoom, np.divide(self.recipe.input_size, size_of(image)).min())
 

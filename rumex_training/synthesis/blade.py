@@ -100,7 +100,9 @@ def _relief(rng: Generator, alpha: Floats, veins: Floats) -> Floats:
 
 def _blemished(rng: Generator, color: Floats, alpha: Floats) -> Floats:
     size = alpha.shape[1], alpha.shape[0]
-    rust = hsv(rng.uniform(0, 35), rng.uniform(0.45, 0.8), color.max() * rng.uniform(0.45, 1))
+    rust = hsv(
+        rng.uniform(0, 35), rng.uniform(0.45, 0.8), float(color.max()) * rng.uniform(0.45, 1)
+    )
     patches = smooth_noise(rng, size, 35)
     if rng.random() < 0.55:
         spots = smooth_noise(rng, size, log_uniform(rng, 2, 7)) + 0.4 * patches

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rumex_perception.arrays import Bools, Floats, Size
+from rumex_perception.arrays import Bools, Floats, Raster, Size
 from rumex_training.data.labels import Labels
 from rumex_training.data.visibility import LEAST_VISIBLE_SHARE, visible_polyline
 from rumex_training.synthesis.noise import blend, shaded
@@ -25,7 +25,7 @@ class _Leaf:
 
 
 class Canvas:
-    def __init__(self, picture: Floats) -> None:
+    def __init__(self, picture: Raster) -> None:
         self.picture = picture
         self.size: Size = picture.shape[1], picture.shape[0]
         self._owner = np.zeros(picture.shape[:2], np.int32)  # which leaf each pixel shows, from 1
@@ -84,7 +84,7 @@ class Canvas:
             if len(hull) < 3:  # one row of pixels, at the picture's edge
                 continue
             polyline = visible_polyline(leaf.stem, leaf.vein, is_visible)
-            outlines.append(hull + 0.5)
+            outlines.append(hull.astype(float) + 0.5)
             polylines.append(leaf.vein[::2] if polyline is None else polyline)
             hidden = polyline is None or area < LEAST_VISIBLE_SHARE * leaf.area
             difficult.append(leaf.difficult or hidden)

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from PIL import Image
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from rumex_perception.arrays import Floats, RgbImage, Size
+from rumex_perception.arrays import Floats, Raster, RgbImage, Size
 from rumex_perception.errors import RumexError
 from rumex_perception.images import read_photo
 from rumex_training.data.polylines import resample
@@ -47,12 +47,12 @@ class Cutouts:
         weeds = [_weed(path) for path in _pictures(folder / "other_weeds")]
         return cls(leaves, weeds, [read_photo(path) for path in _pictures(folder / "backgrounds")])
 
-    def background(self, rng: Generator, size: Size, leaf_length: float, green: Floats) -> Floats:
+    def background(self, rng: Generator, size: Size, leaf_length: float, green: Floats) -> Raster:
         photo = self.backgrounds[rng.integers(len(self.backgrounds))]
         height, width = photo.shape[:2]
         scale = leaf_length / (_PHOTO_LEAF_LENGTH * max(height, width)) * rng.uniform(0.9, 2)
         centre = rng.uniform(0.15, 0.85, 2) * (width, height)
-        matrix = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), scale)
+        matrix: Raster = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), scale)
         matrix[:, 2] += np.divide(size, 2) - centre
         crop = cv2.warpAffine(photo, matrix, size, borderMode=cv2.BORDER_REFLECT)
         crop = cv2.pow(crop.astype(np.float32) / 255, rng.uniform(1, 1.7))

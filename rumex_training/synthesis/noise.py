@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rumex_perception.arrays import Floats, Size
+from rumex_perception.arrays import Floats, Raster, Size
 
 
-def smooth_noise(rng: Generator, size: Size, feature: float) -> Floats:
+def smooth_noise(rng: Generator, size: Size, feature: float) -> Raster:
     """A field of about unit deviation whose bumps are `feature` pixels across."""
     coarse = (int(size[1] / feature) + 2, int(size[0] / feature) + 2)
     return cv2.resize(rng.standard_normal(coarse, np.float32), size, interpolation=cv2.INTER_CUBIC)
@@ -31,17 +31,17 @@ def hsv(hue: float, saturation: float, value: float) -> Floats:
     return np.array(rgb, np.float32)
 
 
-def blend(under: Floats, over: Floats, amount: Floats) -> Floats:
+def blend(under: Floats, over: Floats, amount: Raster) -> Raster:
     """`under` and `over` are each a picture or one colour."""
     weight = amount.clip(0, 1).astype(np.float32, copy=False)
     return _weighted(under, 1 - weight) + _weighted(over, weight)
 
 
-def _weighted(paint: Floats, weight: Floats) -> Floats:
+def _weighted(paint: Floats, weight: Raster) -> Raster:
     if paint.ndim > 1:
         return shaded(paint, weight)
     return cv2.merge([weight * channel for channel in paint.tolist()])
 
 
-def shaded(picture: Floats, light: Floats) -> Floats:
+def shaded(picture: Raster, light: Raster) -> Raster:
     return cv2.multiply(picture, cv2.merge([light.astype(np.float32, copy=False)] * 3))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rumex_perception.arrays import Floats
+from rumex_perception.arrays import Floats, Raster
 from rumex_perception.region import Window
 from rumex_training.synthesis.noise import wiggle
 
@@ -19,7 +19,7 @@ LENGTH = 128  # of every sprite's blade, in its own pixels
 class Sprite:
     """A blade that points along +x."""
 
-    pixels: Floats  # RGBA, 0 to 1
+    pixels: Raster  # RGBA, 0 to 1
     vein: Floats  # from base to tip
 
 
@@ -28,7 +28,7 @@ class Patch:
     """A sprite in the scene's pixels."""
 
     window: Window
-    pixels: Floats
+    pixels: Raster
     vein: Floats
 
 

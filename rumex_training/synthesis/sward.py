@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rumex_perception.arrays import Floats, Size
+from rumex_perception.arrays import Floats, Raster, Size
 from rumex_training.synthesis.noise import blend, hsv, log_uniform, shaded, smooth_noise
 
 _BITS = 3  # of sub-pixel precision in OpenCV's drawing
@@ -35,13 +35,13 @@ class Sward:
             clover_share=max(rng.uniform(-0.5, 0.5), 0),
         )
 
-    def soil(self, rng: Generator) -> Floats:
+    def soil(self, rng: Generator) -> Raster:
         earth = hsv(rng.uniform(20, 45), rng.uniform(0.25, 0.65), rng.uniform(0.15, 0.6))
         color = blend(earth, self.green * 0.5, smooth_noise(rng, self.size, 90) + rng.random())
         clods = sum(smooth_noise(rng, self.size, feature) for feature in (2.5, 6, 18))
         return shaded(color, np.exp(np.asarray(clods) * rng.uniform(0.08, 0.2)))
 
-    def overgrow(self, rng: Generator, picture: Floats, cover: float, dry: float = 1) -> Floats:
+    def overgrow(self, rng: Generator, picture: Raster, cover: float, dry: float = 1) -> Raster:
         """Add a layer that hides about `cover` of the picture and casts its shadow on the rest."""
         layer = np.zeros((self.size[1], self.size[0], 4), np.uint8)
         area = cover * self.size[0] * self.size[1]
@@ -52,7 +52,7 @@ class Sward:
         colors = cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB).astype(np.float32) / 255
         alpha = layer[..., 3].astype(np.float32) / 255
         spread = 2 * int(self.blade_width) + 3
-        shadow = np.roll(cv2.blur(alpha, (spread, spread)), rng.integers(-2, 3, 2), (0, 1))
+        shadow = np.roll(cv2.blur(alpha, (spread, spread)), rng.integers(-2, 3, 2).tolist(), (0, 1))
         glints = 1 + 0.16 * smooth_noise(rng, self.size, 4 * self.blade_width)
         return shaded(picture, (1 - alpha) * (1 - 0.65 * shadow)) + shaded(colors, glints)
 

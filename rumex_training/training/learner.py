@@ -41,7 +41,7 @@ class Learner(lightning.LightningModule):
         self.progress = 0.0
         self._prelude = max((objective.prelude for objective in objectives), default=0.0)
         self._last_tick = time.monotonic()
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
         _freeze(network, self.recipe)
 
     def losses(self, batch: Batch) -> Losses:

@@ -21,7 +21,8 @@ parts = {"detector": learner.network, "discriminators": learner.objectives[1]}
 
 
 def weights():
-    return {name: torch.cat([w.flatten() for w in part.parameters()]) for name, part in parts.items()}
+    flat = torch.nn.utils.parameters_to_vector
+    return {name: flat(w.contiguous() for w in part.parameters()) for name, part in parts.items()}
 
 
 def record():

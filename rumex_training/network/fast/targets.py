@@ -25,7 +25,9 @@ def encode(labels: Labels, size: Size) -> Maps:
     """Each head's target, with `weight` for the leaf heads and `counted` for heat and marks."""
     columns, rows = size[0] // STRIDE, size[1] // STRIDE
     cells = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) * STRIDE
-    maps = {name: np.zeros((len(cells), count)) for name, count in CHANNELS.items()}
+    maps: dict[str, np.ndarray] = {
+        name: np.zeros((len(cells), count)) for name, count in CHANNELS.items()
+    }
     maps["weight"] = np.zeros((len(cells), 1))
     leaves = labels.counted
     if len(leaves):
