@@ -100,7 +100,7 @@ class Tracker:
         rows, tracks = _pair(_distances(offsets, own + known.covariance), self._tracks["confirmed"])
         # One left over beside a track is a stray leaf of that plant. The track's own doubt doesn't
         # count here, or a vague one would hide the clear plants around it.
-        new = (_distances(offsets, 2 * own) >= _GATE).all(axis=1)
+        new = np.asarray((_distances(offsets, 2 * own) >= _GATE).all(axis=1))
         new[rows] = False
         self._absorb(seen, rows, tracks)
         self._begin(seen, np.flatnonzero(new))

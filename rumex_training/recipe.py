@@ -44,6 +44,7 @@ class Augmentation(Section, frozen=True):
     leaf_length: Range | None = (55, 175)
     zoom: Range = (0.7, 1.3)
     any_angle: Share = 0.4  # the share of images turned freely; the rest get quarter turns
+    blank: Share = 0.0  # of images, smeared until nothing shows, as by a hand or a tarpaulin
     color: NonNegativeFloat = 0.35
     lighting: NonNegativeFloat = 0.25  # patches of sun and shade
     blur: NonNegativeFloat = 1.0  # pixels
@@ -93,8 +94,8 @@ class CycleGan(Section, frozen=True):
 
 class Teacher(Section, frozen=True):
     weight: NonNegativeFloat = 0.5
-    sure: Share = 0.4  # leaves above this score are taught
-    doubtful: Share = 0.2  # between the two they are ignored
+    sure: Share = 0.6  # leaves above this score are taught
+    doubtful: Share = 0.45  # between the two they are ignored
     every: PositiveInt = 2  # steps between relabelling two frames
 
 

@@ -10,6 +10,7 @@ from rumex_perception.outputs import new_folder
 from rumex_training.cli.options import OutOption, SeedOption
 from rumex_training.synthesis.cutouts import Cutouts
 from rumex_training.synthesis.dataset import SIDE, write_scenes
+from rumex_training.synthesis.scene import WORN_SHARE
 
 
 def synthesize(
@@ -19,9 +20,12 @@ def synthesize(
         Path | None, typer.Option(metavar="DIR", help="Real leaves and grassland to mix in.")
     ] = None,
     size: Annotated[int, typer.Option(min=128, max=2048, help="A scene's side in pixels.")] = SIDE,
+    worn: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of torn and creased leaves.")
+    ] = WORN_SHARE,
     seed: SeedOption = 0,
 ) -> None:
     """Draw labelled dock scenes, as a CVAT export that --source reads."""
     with new_folder(out) as draft:
-        write_scenes(draft, count, seed, Cutouts.read(cutouts) if cutouts else None, size)
+        write_scenes(draft, count, seed, Cutouts.read(cutouts) if cutouts else None, size, worn)
     console.print(f"Wrote {count} scenes to {out}")

@@ -16,7 +16,7 @@ def random_view(
     rng: Generator, size: Size, focus: Floats, scale: float, settings: Augmentation
 ) -> Floats:
     """A 2 x 3 similarity from the image to a crop around `focus`, kept inside where it fits."""
-    angle = rng.integers(4) * np.pi / 2
+    angle = int(rng.integers(4)) * np.pi / 2
     if rng.random() < settings.any_angle:
         angle = rng.uniform(0, 2 * np.pi)
     cos, sin = np.cos(angle), np.sin(angle)
@@ -34,6 +34,12 @@ def warp(image: RgbImage, matrix: Floats, size: Size) -> RgbImage:
     # OpenCV counts from the first pixel's centre, and we from its corner.
     shift = matrix[:, 2] + linear @ (0.5, 0.5) - 0.5
     return cv2.warpAffine(image, np.column_stack([linear, shift]), size, flags=cv2.INTER_LINEAR)
+
+
+def smeared(rng: Generator, image: RgbImage) -> RgbImage:
+    cells = int(rng.integers(1, 4))
+    coarse = cv2.resize(image, (cells, cells), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(coarse, size_of(image), interpolation=cv2.INTER_LINEAR)
 
 
 def recolor(rng: Generator, image: RgbImage, settings: Augmentation) -> RgbImage:

@@ -11,8 +11,9 @@ from torch import Tensor
 from torch.utils.data import Dataset, default_collate
 
 from rumex_perception.arrays import Floats, RgbImage, Size, size_of
+from rumex_perception.leaves import Leaves
 from rumex_perception.letterbox import rescale
-from rumex_training.data.augmentation import random_view, recolor, warp
+from rumex_training.data.augmentation import random_view, recolor, smeared, warp
 from rumex_training.data.labels import LabelledImage, Labels
 from rumex_training.data.visibility import clip_to_frame
 from rumex_training.network.base import Maps
@@ -69,6 +70,8 @@ class Batches(Dataset[Batch]):
     def _labelled(self, rng: Generator, source: int) -> tuple[RgbImage, Labels]:
         settings = self.recipe.augmentation
         image, labels = self._reduced(source, int(rng.integers(len(self.sources[source]))))
+        if settings.blank and rng.random() < settings.blank:
+            image, labels = smeared(rng, image), Labels.of(Leaves.empty())
         focus = rng.random(2) * size_of(image)
         scale = log_uniform(rng, *self._scales(image, labels))
         if settings.leaf_length and len(labels.counted) and rng.random() < _NEAR_A_LEAF:

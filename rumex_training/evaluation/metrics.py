@@ -1,6 +1,7 @@
 """The metrics of Güldenring et al., "Zoom in on the Plant" (RA-L 2024), from 0 to 100."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -39,8 +40,8 @@ def score(truths: Sequence[Labels], predictions: Sequence[Leaves]) -> dict[str, 
     results = [_average_precision(boxes, wanted, _VOC_RECALLS)]
     keypoints = np.concatenate([_match_keypoints(*pair) for pair in zip(truths, best, strict=True)])
     for metric in keypoints[_by_score(best)].transpose(1, 2, 0):
-        results.append(np.mean([_average_precision(at, wanted, _COCO_RECALLS) for at in metric]))
-    return {name: 100 * float(result) for name, result in zip(METRICS, results, strict=True)}
+        results.append(fmean(_average_precision(at, wanted, _COCO_RECALLS) for at in metric))
+    return {name: 100 * result for name, result in zip(METRICS, results, strict=True)}
 
 
 def precision_and_recall(

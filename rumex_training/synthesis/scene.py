@@ -14,7 +14,9 @@ from rumex_training.synthesis.cutouts import Cutouts, restyled
 from rumex_training.synthesis.noise import hsv, shaded, smooth_noise
 from rumex_training.synthesis.sprite import Sprite, lay
 from rumex_training.synthesis.sward import Sward
+from rumex_training.synthesis.wear import worn
 
+WORN_SHARE = 0.6
 LEAF_LENGTH = 100  # pixels, of a typical full-grown blade
 _SMALLEST_COUNTED = 0.3  # of that length; seedling leaves look like clover, and are difficult
 
@@ -26,12 +28,13 @@ def draw_scene(
     *,
     roots: Floats | None = None,
     leaf_length: float = LEAF_LENGTH,
+    worn_share: float = WORN_SHARE,
 ) -> tuple[RgbImage, Labels]:
     """`roots` places the plants, N x 2; by default there are a few, or now and then none."""
     green = hsv(rng.uniform(72, 108), rng.uniform(0.4, 0.75), rng.uniform(0.4, 0.6))
     sward = Sward.random(rng, size, green, leaf_length)
     canvas = Canvas(_ground(rng, sward, cutouts, leaf_length))
-    grower = _Grower(rng, canvas, cutouts, green, leaf_length)
+    grower = _Grower(rng, canvas, cutouts, green, leaf_length, worn_share)
     room = size[0] * size[1] / (3.5 * leaf_length) ** 2
     for _ in range(rng.poisson(0.5 * room)):
         grower.other_weed(rng.random(2) * size)
@@ -64,6 +67,7 @@ class _Grower:
     cutouts: Cutouts | None
     green: Floats
     leaf_length: float
+    worn_share: float
 
     def dock(self, root: Floats) -> None:
         """A rosette: long outer leaves on stems first, the young ones on top."""
@@ -71,7 +75,7 @@ class _Grower:
         green = (
             self.green * rng.lognormal(0.05, 0.14) * rng.lognormal((0, 0, 0.08), (0.06, 0, 0.15))
         )
-        rib = green * rng.uniform(1.15, 1.5) * (1.15, 1, 1)
+        rib: Floats = green * rng.uniform(1.15, 1.5) * (1.15, 1, 1)
         if rng.random() < 0.35:
             rib = hsv(rng.uniform(5, 45), rng.uniform(0.45, 0.7), green[1] * rng.uniform(0.9, 1.3))
         count, first, stemmed = rng.integers(1, 9), rng.uniform(0, 7), rng.uniform(0.2, 0.8)
@@ -82,6 +86,8 @@ class _Grower:
             reach = length * (rng.uniform(0.18, 0.75) if has_stem else rng.uniform(0.05, 0.5))
             base = root + reach * np.array([np.cos(bearing), np.sin(bearing)])
             sprite = self._dock_blade(green.astype(np.float32), rib.astype(np.float32))
+            if self.worn_share and rng.random() < self.worn_share:
+                sprite = worn(rng, sprite)
             patch = lay(rng, sprite, base, bearing + rng.normal(0, 0.28), length)
             stem = patch.vein[[0, 0]]
             if has_stem:

@@ -73,7 +73,7 @@ def test_doubt_about_the_tip_leaves_the_box_whole():
 def test_marks_correct_a_rough_estimate_of_the_base():
     leaf = straight_leaf((160, 128), length=90, width=40, has_stem=False)
     heads = perfect_heads(batched(Labels.of(leaf)))
-    heads["bend"][:, 2 * BASE + 1] += 8 / 90
+    heads["bend"][:, 1] += 8 / 90
     assert found_in(heads).keypoints[0, BASE] == pytest.approx((115, 128), abs=0.3)
 
 

@@ -1,17 +1,18 @@
 """From the `fast` network's maps to leaves, in operators that every runtime has."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn.functional import max_pool2d
 
-from rumex_perception.leaves import BASE, STEM_END, TIP
 from rumex_training.network.base import Detections, Maps
 from rumex_training.network.fast import layout
 from rumex_training.network.fast.layout import STRIDE
 
 ROWS = 48
 _SAME_LEAF = 0.3  # centres nearer than this share of the better box's sides
-_VOTE_REACH = 0.12  # of the leaf's length
+_VOTE_REACH = 0.1  # of the leaf's length
 _OWN_VOTE = 0.02  # the weight of the estimate from the centre, against the marks' votes
 
 
@@ -21,9 +22,9 @@ def decode(heads: Maps) -> Detections:
     score, index = peaks.flatten(1).topk(min(ROWS, peaks[0].numel()))
     columns = heat.shape[3]
     cells = torch.stack([index - index // columns * columns, index // columns], dim=-1)
-    said = _consensus(heads, heat, (cells + 0.5) * STRIDE)
+    said, place = _consensus(heads, layout.LEAF_HEADS, heat, (cells + 0.5) * STRIDE)
 
-    center = said["shift"]
+    center = place + said["shift"] * layout.SHIFT_UNIT
     length, width = (layout.UNIT_LENGTH * said["size"].clamp(-4, 4).exp()).unbind(-1)
     half_turn = torch.atan2(said["axis"][..., 1], said["axis"][..., 0]) / 2
     axis = torch.stack([half_turn.cos(), half_turn.sin()], dim=-1)
@@ -32,8 +33,7 @@ def decode(heads: Maps) -> Detections:
     template = heat.new_tensor(layout.TEMPLATE)[:, None] * direction[:, :, None]
     shape = template + said["bend"].unflatten(-1, (-1, 2))
     rough = center[:, :, None] + length[..., None, None] * shape
-    has_stem = said["stem"][..., 0].sigmoid()
-    keypoints = _refined(heads, rough, length, has_stem)
+    keypoints, has_stem = _keypoints(heads, rough, length)
 
     score = score * _unrepeated(score, center, direction, length, width)
     angle = torch.atan2(direction[..., 1], direction[..., 0])
@@ -54,24 +54,25 @@ def _around(maps: Tensor, points: Tensor, radius: int) -> tuple[Tensor, Tensor]:
     return values.unflatten(0, index.shape), (cells + 0.5) * STRIDE
 
 
-def _consensus(heads: Maps, heat: Tensor, peaks: Tensor) -> Maps:
-    """What the cells at each peak say, weighted by their heat; `shift` becomes the centre."""
-    maps = torch.cat([heat, *(heads[name] for name in layout.LEAF_HEADS)], dim=1)
-    values, places = _around(maps, peaks, radius=1)
+def _consensus(
+    heads: Maps, names: Sequence[str], heat: Tensor, points: Tensor
+) -> tuple[Maps, Tensor]:
+    """What the cells around each point say, and where they lie, both weighted by their heat."""
+    maps = torch.cat([heat, *(heads[name] for name in names)], dim=1)
+    values, places = _around(maps, points, radius=1)
     weight = values[..., :1] ** 3 + 1e-12
     weight = (weight / weight.sum(dim=2, keepdim=True)).transpose(2, 3)
-    counts = [layout.CHANNELS[name] for name in layout.LEAF_HEADS]
-    means = (weight @ values[..., 1:])[:, :, 0].split(counts, dim=-1)
-    said = dict(zip(layout.LEAF_HEADS, means, strict=True))
-    return said | {"shift": (weight @ places)[:, :, 0] + said["shift"] * layout.SHIFT_UNIT}
+    means = (weight @ values[..., 1:])[:, :, 0].split([layout.CHANNELS[n] for n in names], dim=-1)
+    return dict(zip(names, means, strict=True)), (weight @ places)[:, :, 0]
 
 
-def _refined(heads: Maps, rough: Tensor, length: Tensor, has_stem: Tensor) -> Tensor:
-    """Move each keypoint to where the nearby cells that see its mark put it."""
-    reach = (_VOTE_REACH * length).clamp(min=STRIDE / 2)
+def _keypoints(heads: Maps, rough_vein: Tensor, length: Tensor) -> tuple[Tensor, Tensor]:
+    """All eight, and how likely it is that there is a stem."""
+    marks, reach = heads["mark"].sigmoid(), (_VOTE_REACH * length).clamp(min=STRIDE / 2)
 
     def voted(kind: int, points: Tensor) -> Tensor:
-        maps = [heads["mark"][:, kind : kind + 1].sigmoid(), heads["vote"][:, 2 * kind :][:, :2]]
+        """Moves points to where the nearby cells that see such a mark put it."""
+        maps = [marks[:, kind : kind + 1], heads["vote"][:, 2 * kind : 2 * kind + 2]]
         values, places = _around(torch.cat(maps, dim=1), points.flatten(1, 2), radius=2)
         values, places = (part.unflatten(1, points.shape[1:3]) for part in (values, places))
         moves = places + values[..., 1:] * STRIDE - points[:, :, :, None]
@@ -80,15 +81,17 @@ def _refined(heads: Maps, rough: Tensor, length: Tensor, has_stem: Tensor) -> Te
         pull = (weight[..., None, :] @ moves)[..., 0, :]
         return points + pull / (weight.sum(-1, keepdim=True) + _OWN_VOTE)
 
-    stem_end = voted(layout.STEM_END_MARK, rough[:, :, STEM_END : STEM_END + 1])
-    base = voted(layout.BASE_MARK, rough[:, :, BASE : BASE + 1])
-    vein = voted(layout.VEIN_MARK, rough[:, :, BASE + 1 : TIP])
-    tip = voted(layout.TIP_MARK, rough[:, :, TIP:])
-    share = rough.new_tensor([0, 1 / 3, 2 / 3])[:, None]
-    end_moved, base_moved = stem_end - rough[:, :, :1], base - rough[:, :, BASE : BASE + 1]
-    stem = rough[:, :, :BASE] + (1 - share) * end_moved + share * base_moved
+    base = voted(layout.BASE_MARK, rough_vein[:, :, :1])
+    vein = voted(layout.VEIN_MARK, rough_vein[:, :, 1:-1])
+    tip = voted(layout.TIP_MARK, rough_vein[:, :, -1:])
+    base_heat = marks[:, layout.BASE_MARK : layout.BASE_MARK + 1]
+    said, _ = _consensus(heads, layout.STEM_HEADS, base_heat, base[:, :, 0])
+    has_stem = said["stem"][..., 0].sigmoid()
+    stem = base + said["stalk"].unflatten(-1, (-1, 2)) * layout.SHIFT_UNIT
+    end_moved = voted(layout.STEM_END_MARK, stem[:, :, :1]) - stem[:, :, :1]
+    stem = stem + end_moved * stem.new_tensor([1, 2 / 3, 1 / 3])[:, None]
     stem = torch.where(has_stem[..., None, None] > 0.5, stem, base)
-    return torch.cat([stem, base, vein, tip], dim=2)
+    return torch.cat([stem, base, vein, tip], dim=2), has_stem
 
 
 def _unrepeated(

@@ -1,10 +1,11 @@
 """What the `fast` network's output maps mean.
 
-A leaf is found as heat at its blade's centre, and every cell near there describes the whole leaf.
-The blade's axis is a doubled angle, the same from either end. Which end is the tip is a separate
-answer, so that doubt about it never blurs the box. Keypoints are corrections to evenly spaced
-points along that axis. Apart from all this, cells near a stem's end, a base, a vein or a tip say
-so (`mark`) and point at it (`vote`), which is more exact than any estimate from the centre.
+A leaf is found as heat at its blade's centre, and every cell near there describes the blade. Its
+axis is a doubled angle, the same from either end. Which end is the tip is a separate answer, so
+that doubt about it never blurs the box. The vein is a correction to evenly spaced points along
+that axis. A stem is too thin to see from the centre, so the cells at the base describe it. Last,
+cells near a stem's end, a base, a vein or a tip say so (`mark`) and point at it (`vote`), which
+is more exact than any estimate from afar.
 """
 
 STRIDE = 8
@@ -18,13 +19,15 @@ CHANNELS = {
     "axis": 2,  # cosine and sine of twice the angle
     "heading": 2,  # its component along the axis is the logit for which end is the tip
     "stem": 1,  # the logit of has_stem
-    "bend": 16,  # each keypoint's correction, in lengths
+    "stalk": 6,  # from the base to each of the stem's points
+    "bend": 10,  # the correction of each of the vein's points, in lengths
     "mark": 4,
     "vote": 8,  # from the cell to each mark, in cells
 }
-LEAF_HEADS = ("shift", "size", "axis", "heading", "stem", "bend")
+LEAF_HEADS = ("shift", "size", "axis", "heading", "bend")  # said at the blade's centre
+STEM_HEADS = ("stem", "stalk")  # said at its base
 
-# Where keypoints lie before correction, in lengths from the centre towards the tip.
-TEMPLATE = (-0.86, -0.74, -0.62, -0.5, -0.25, 0.0, 0.25, 0.5)
+# Where the vein's points lie before correction, in lengths from the centre towards the tip.
+TEMPLATE = (-0.5, -0.25, 0.0, 0.25, 0.5)
 
 STEM_END_MARK, BASE_MARK, VEIN_MARK, TIP_MARK = range(4)

@@ -4,9 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
-from rumex_perception.leaves import BASE
 from rumex_training.network.base import Maps
-from rumex_training.network.fast.layout import LEAF_HEADS, SHIFT_UNIT, UNIT_LENGTH
+from rumex_training.network.fast.layout import BASE_MARK, LEAF_HEADS, SHIFT_UNIT, UNIT_LENGTH
 
 
 def loss(heads: Maps, targets: Maps) -> dict[str, Tensor]:
@@ -22,19 +21,23 @@ def loss(heads: Maps, targets: Maps) -> dict[str, Tensor]:
 
     errors = {name: (said[name] - true[name]).abs() for name in LEAF_HEADS}
     extent = UNIT_LENGTH * true["size"].mean(dim=1).exp()
-    stem_bend, vein_bend = errors["bend"][:, : 2 * BASE], errors["bend"][:, 2 * BASE :]
-    has_stem = true["stem"][:, 0]
-    stem_error = binary_cross_entropy_with_logits(said["stem"][:, 0], has_stem, reduction="none")
     vote_errors = (heads["vote"].float() - targets["vote"]).abs().unflatten(1, (-1, 2)).sum(dim=2)
     voters = targets["mark"] * (targets["mark"] > 0.1)
+    at_base = voters[:, BASE_MARK, None]
+    at_stem = at_base * targets["stem"]
+    stem_errors = binary_cross_entropy_with_logits(
+        heads["stem"].float(), targets["stem"], reduction="none"
+    )
+    stalk_errors = (heads["stalk"].float() - targets["stalk"]).abs().mean(dim=1, keepdim=True)
     return {
         "heat": 3 * _quality_focal(heads["heat"], targets["heat"], targets["counted"]),
         "shift": 3 * per_leaf(errors["shift"].sum(dim=1) * SHIFT_UNIT / extent),
         "size": 1.5 * per_leaf(errors["size"].sum(dim=1)),
         "axis": per_leaf(errors["axis"].sum(dim=1)),
         "heading": per_leaf(softplus(-2 * (said["heading"] * true["heading"]).sum(dim=1))),
-        "stem": 0.4 * per_leaf(stem_error),
-        "bend": per_leaf(6 * vein_bend.mean(dim=1) + 2 * stem_bend.mean(dim=1) * has_stem),
+        "bend": 6 * per_leaf(errors["bend"].mean(dim=1)),
+        "stem": _mean_by_channel(stem_errors * at_base, at_base),
+        "stalk": _mean_by_channel(stalk_errors * at_stem, at_stem),
         "mark": 2 * _quality_focal(heads["mark"], targets["mark"], targets["counted"]),
         "vote": 0.8 * _mean_by_channel(vote_errors * voters, voters),
     }

@@ -31,7 +31,7 @@ def encode(labels: Labels, size: Size) -> Maps:
     maps["weight"] = np.zeros((len(cells), 1))
     leaves = labels.counted
     if len(leaves):
-        maps |= _leaf_maps(leaves, cells) | _mark_maps(leaves, cells)
+        maps |= _leaf_maps(leaves, cells) | _stem_maps(leaves, cells) | _mark_maps(leaves, cells)
     maps["counted"] = ~_covered(labels, rows, columns) | (maps["heat"] > _FAINTEST_DESCRIBING)
     return {
         name: torch.from_numpy(values.T.reshape(-1, rows, columns).astype(np.float32))
@@ -49,7 +49,7 @@ def _leaf_maps(leaves: Leaves, cells: Floats) -> dict[str, Floats]:
     owner, heat = heats.argmax(axis=0), heats.max(axis=0)
     weight = heat * (heat > _FAINTEST_DESCRIBING)
     weight /= np.bincount(owner, weight)[owner].clip(min=1e-6)  # every leaf weighs one
-    relative = (leaves.keypoints - leaves.center[:, None]) / sizes[:, :1, None]
+    relative = (leaves.keypoints[:, BASE:] - leaves.center[:, None]) / sizes[:, :1, None]
     bend = relative - np.array(TEMPLATE)[:, None] * direction[:, None]
     return {
         "heat": heat[:, None],
@@ -58,9 +58,15 @@ def _leaf_maps(leaves: Leaves, cells: Floats) -> dict[str, Floats]:
         "size": np.log(sizes / UNIT_LENGTH)[owner],
         "axis": np.column_stack([np.cos(2 * leaves.angle), np.sin(2 * leaves.angle)])[owner],
         "heading": direction[owner],
-        "stem": leaves.has_stem[owner, None].astype(float),
         "bend": bend.reshape(len(leaves), -1)[owner],
     }
+
+
+def _stem_maps(leaves: Leaves, cells: Floats) -> dict[str, Floats]:
+    bases = leaves.keypoints[:, BASE, None]
+    owner = ((cells - bases) ** 2).sum(axis=-1).argmin(axis=0)
+    stalks = (leaves.keypoints[:, :BASE] - bases).reshape(len(leaves), -1) / SHIFT_UNIT
+    return {"stem": leaves.has_stem[owner, None].astype(float), "stalk": stalks[owner]}
 
 
 def _mark_maps(leaves: Leaves, cells: Floats) -> dict[str, Floats]:
