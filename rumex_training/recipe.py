@@ -95,7 +95,8 @@ class CycleGan(Section, frozen=True):
 class Teacher(Section, frozen=True):
     weight: NonNegativeFloat = 0.5
     sure: Share = 0.6  # leaves above this score are taught
-    doubtful: Share = 0.45  # between the two they are ignored
+    doubtful: Share = 0.38  # between the two they are ignored
+    untaught: tuple[str, ...] = ()  # terms of the loss that its labels are not used for
     every: PositiveInt = 2  # steps between relabelling two frames
 
 

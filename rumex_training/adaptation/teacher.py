@@ -41,7 +41,8 @@ class Teacher(Objective):
         device = step.batch.field.device
         stacked = {name: maps.to(device) for name, maps in default_collate(targets).items()}
         terms = step.network.loss(step.field.heads, stacked)
-        return {"teacher": self.recipe.teacher.weight * torch.stack(list(terms.values())).sum()}
+        taught = [term for name, term in terms.items() if name not in self.recipe.teacher.untaught]
+        return {"teacher": self.recipe.teacher.weight * torch.stack(taught).sum()}
 
     def _taught(self, seen: Consensus) -> Labels:
         settings = self.recipe.teacher

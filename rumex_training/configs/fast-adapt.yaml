@@ -5,6 +5,8 @@ scenes: 600
 batch_statistics: frozen
 augmentation: {leaf_length: [65, 230], blank: 0.015}
 optimizer: {rate: 3.0e-4, warmup: 0.05, average: 0.98}
+# Taught its own guesses about stems, the network ends up giving every leaf one.
+teacher: {untaught: [stem, stalk]}
 # Narrower than published: the full classifiers would cost more than the detector itself.
 maad: {high_width: 32, low_width: 16}
 dann: {width: 32}
