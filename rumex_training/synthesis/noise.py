@@ -31,7 +31,7 @@ def hsv(hue: float, saturation: float, value: float) -> Floats:
     return np.array(rgb, np.float32)
 
 
-def blend(under: Floats, over: Floats, amount: Raster) -> Raster:
+def blend(under: Raster, over: Raster, amount: Raster) -> Raster:
     """`under` and `over` are each a picture or one colour."""
     weight = amount.clip(0, 1).astype(np.float32, copy=False)
     return _weighted(under, 1 - weight) + _weighted(over, weight)
