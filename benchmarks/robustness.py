@@ -15,7 +15,6 @@ import numpy as np
 from rumex_perception.arrays import RgbImage, size_of
 from rumex_perception.detector import Detector
 from rumex_perception.photos import read_photo
-from rumex_perception.plants import find_plants
 from rumex_perception.region import Window
 from rumex_training.data.datasets import read_labelled
 from rumex_training.data.labels import LabelledImage, Labels
@@ -81,7 +80,7 @@ def main() -> None:
     views = list(background_views(read_photo(arguments.data / HELD_OUT_BACKGROUND)))
     crop_share = CROP**2 / np.prod(size_of(crops[0]))
     for name, frames, share in (("field crops", crops, crop_share), ("background", views, 1)):
-        false = sum(len(find_plants(detector.detect(frame))) for frame in frames)
+        false = sum(len(detector.look(frame).plants()) for frame in frames)
         rate = 100 * false / len(frames)
         print(f"{name}: {false} false plants in {len(frames)}: {rate:.1f} per 100", end=", ")
         print(f"{rate / share:.1f} per 100 frames' area")

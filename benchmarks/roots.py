@@ -16,11 +16,11 @@ from rumex_training.data.datasets import read_labelled
 COVERING = 5.99  # squared deviations that hold 95% of a Gaussian in the plane
 
 
-def row(name, images, leaves):
+def row(name, images, found):
     """Plants and roots are paired one to one. A root left over is a miss, of infinite error."""
     errors, covered, extra = [], [], 0
-    for image, found in zip(images, leaves, strict=True):
-        plants, roots = find_plants(found), image.labels.roots
+    for image, plants in zip(images, found, strict=True):
+        roots = image.labels.roots
         offsets = roots[:, None] - np.array([plant.root for plant in plants]).reshape(-1, 2)
         pairs = list(zip(*linear_sum_assignment(np.linalg.norm(offsets, axis=2)), strict=True))
         for root, plant in pairs:
@@ -43,11 +43,13 @@ def main():
     images = read_labelled(arguments.data)
     print("| Leaves | Median error (px) | Missed | Over 100 px | Further plants | In 95% ellipse |")
     print("|---" * 6 + "|")
-    print(row("Labels, all", images, [image.labels.leaves for image in images]))
-    print(row("Labels, without `difficult`", images, [image.labels.counted for image in images]))
+    print(row("Labels, all", images, [find_plants(i.labels.leaves) for i in images]))
+    print(
+        row("Labels, without `difficult`", images, [find_plants(i.labels.counted) for i in images])
+    )
     for model in arguments.model:
         detector = Detector.open(model)
-        print(row(model.name, images, [detector.detect(image.read()) for image in images]))
+        print(row(model.name, images, [detector.look(image.read()).plants() for image in images]))
 
 
 if __name__ == "__main__":

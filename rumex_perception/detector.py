@@ -13,6 +13,7 @@ from rumex_perception.leaves import Leaves
 from rumex_perception.letterbox import Letterbox
 from rumex_perception.model import Model
 from rumex_perception.region import Region
+from rumex_perception.seen import DOUBTFUL, Seen
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Detector:
         )
 
     def detect(self, image: RgbImage) -> Leaves:
+        return self.look(image).leaves
+
+    def look(self, image: RgbImage) -> Seen:
         view = Letterbox.fit(self.region.within(image), self.model.input_size)
         found = self.backend.run(view.cut(image))
-        return view.restore(found.above(self.threshold))
+        return Seen(view.restore(found.above(DOUBTFUL * self.threshold)), self.threshold)

@@ -14,7 +14,7 @@ from rumex_perception.arrays import RgbImage, Size
 from rumex_perception.detector import Detector
 from rumex_perception.letterbox import Letterbox
 from rumex_perception.model import Model
-from rumex_perception.plants import find_plants
+from rumex_perception.seen import DOUBTFUL, Seen
 
 CAMERA_SIZE = (1280, 720)
 
@@ -47,8 +47,8 @@ class Stopwatch:
 def time_stages(
     detector: Detector, frames: Sequence[RgbImage], repeats: int
 ) -> dict[str, Percentiles]:
-    """Takes the steps of `Detector.detect` one by one, going round `frames`."""
-    find_plants(detector.detect(frames[0]))
+    """Takes the steps of `Detector.look` one by one, going round `frames`."""
+    detector.look(frames[0]).plants()
     watch = Stopwatch()
     for frame in islice(cycle(frames), repeats):
         with watch.timing("total"):
@@ -58,9 +58,9 @@ def time_stages(
             with watch.timing("network"):
                 found = detector.backend.run(image)
             with watch.timing("restore"):
-                leaves = view.restore(found.above(detector.threshold))
+                candidates = view.restore(found.above(DOUBTFUL * detector.threshold))
             with watch.timing("plants"):
-                find_plants(leaves)
+                Seen(candidates, detector.threshold).plants()
     return watch.percentiles()
 
 

@@ -16,7 +16,6 @@ from rumex_perception.cli.progress import progress_bar
 from rumex_perception.detector import Detector
 from rumex_perception.errors import RumexError
 from rumex_perception.outputs import OutputExists
-from rumex_perception.plants import find_plants
 from rumex_perception.recordings import Field, decoded
 
 
@@ -59,11 +58,11 @@ def detect(
         progress = stack.enter_context(progress_bar("Detecting", hidden=lines_on_screen))
         frame_count = len(frames)
         for frame, image in decoded(frames):
-            leaves = detector.detect(image)
-            found = outputs.Detections(frame, image, leaves, find_plants(leaves))
+            seen = detector.look(image)
+            found = outputs.Detections(frame, image, seen.leaves, seen.plants())
             for write in writers:
                 write(found)
-            totals.update(frames=1, leaves=len(leaves), plants=len(found.plants))
+            totals.update(frames=1, leaves=len(seen.leaves), plants=len(found.plants))
             progress(totals["frames"], frame_count)
     console.print(
         f"Frames: {totals['frames']}. Leaves: {totals['leaves']}. Plants: {totals['plants']}. "

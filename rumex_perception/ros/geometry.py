@@ -14,14 +14,19 @@ from rumex_perception.ros.health import Health
 from rumex_perception.ros.inputs import Moment
 from rumex_perception.ros.settings import Settings
 from rumex_perception.ros.transforms import NoTransform, Transforms
+from rumex_perception.seen import Seen
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     moment: Moment
     size: Size
-    leaves: Leaves
+    seen: Seen
     settings: Settings
+
+    @property
+    def leaves(self) -> Leaves:
+        return self.seen.leaves
 
 
 class Geometry:

@@ -11,7 +11,6 @@ from std_msgs.msg import Header
 
 from rumex_perception.arrays import Floats
 from rumex_perception.lifting import View
-from rumex_perception.plants import find_plants
 from rumex_perception.ros.geometry import Geometry, Result
 from rumex_perception.ros.health import Health
 from rumex_perception.ros.messages import Detections, keypoint_cloud
@@ -69,7 +68,7 @@ class Locator:
             return
         mount, pose = poses
         view = replace(view, mount=mount)
-        seen = view.locate(find_plants(result.leaves))
+        seen = view.locate(result.seen.plants())
         tracks = self._tracker.update(seen, moment.seconds, pose, mount[:3, 3], settings)
         header = Header(stamp=moment.header.stamp, frame_id=settings.fixed_frame)
         self._outputs.plants.publish(self._detections.of_plants(header, tracks))

@@ -63,11 +63,11 @@ class Pipeline:
             self._health.count("bad")
             self._health.fault("camera", "bad frames", str(error))
             return
-        leaves = detector.detect(image)
-        self._outputs.leaves.publish(self._detections.of_leaves(moment.header, leaves))
+        seen = detector.look(image)
+        self._outputs.leaves.publish(self._detections.of_leaves(moment.header, seen.leaves))
         self._health.count("answered", self._clock.now().nanoseconds * 1e-9 - moment.seconds)
 
-        result = Result(moment, size_of(image), leaves, settings)
+        result = Result(moment, size_of(image), seen, settings)
         self.locator.accept(result)
         self._viewer.accept(result, image, detector.region)
         self._watch_drift(detector, image, settings)

@@ -9,7 +9,6 @@ from sensor_msgs.msg import CompressedImage
 from rumex_perception.arrays import RgbImage
 from rumex_perception.drawing import draw_leaves, draw_plants, shade_outside
 from rumex_perception.letterbox import rescale
-from rumex_perception.plants import find_plants
 from rumex_perception.region import Region
 from rumex_perception.ros.geometry import Geometry, Result
 from rumex_perception.ros.health import Health
@@ -65,6 +64,6 @@ class Viewer:
 def _draw(result: Result, image: RgbImage, region: Region) -> RgbImage:
     scale = min(result.settings.overlay_width / result.size[0], 1)
     small = rescale(image, scale)
-    leaves = result.leaves.transformed(scale * np.eye(2, 3))
+    seen = result.seen.transformed(scale * np.eye(2, 3))
     shaded = shade_outside(small, region.within(small))
-    return draw_plants(draw_leaves(shaded, leaves), find_plants(leaves))
+    return draw_plants(draw_leaves(shaded, seen.leaves), seen.plants())

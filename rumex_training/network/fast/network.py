@@ -18,7 +18,7 @@ BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 class FastNetwork(LeafNetwork):
     name = "fast"
     backbone_name = BACKBONE
-    threshold = 0.55
+    threshold = 0.6
     low_channels = 32
     high_channels = 64
     mean: Tensor
