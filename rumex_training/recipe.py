@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from rumex_perception.errors import RumexError
+from rumex_perception.recordings.selection import DEFAULT_COUNT
 
 CONFIGS = Path(__file__).parent / "configs"
 
@@ -97,7 +98,7 @@ class Teacher(Section, frozen=True):
     sure: Share = 0.6  # leaves above this score are taught
     doubtful: Share = 0.38  # between the two they are ignored
     untaught: tuple[str, ...] = ()  # terms of the loss that its labels are not used for
-    every: PositiveInt = 2  # steps between relabelling two frames
+    every: PositiveInt = 3  # steps from one frame's relabelling to the next
 
 
 class Recipe(Section, frozen=True):
@@ -110,7 +111,7 @@ class Recipe(Section, frozen=True):
     frozen: tuple[str, ...] = ()  # parts of the network that do not learn, by their module names
     validate_every: PositiveInt | None = None  # steps; keeps the best on the source's val split
     scenes: PositiveInt = 2000  # generated when there is no other source
-    frames: PositiveInt = 160  # chosen from the field
+    frames: PositiveInt = DEFAULT_COUNT  # chosen from the field
     augmentation: Augmentation = Augmentation()
     optimizer: Optimizer = Optimizer()
     maad: Maad = Maad()

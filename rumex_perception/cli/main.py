@@ -5,11 +5,10 @@ import sys
 from importlib.metadata import entry_points
 
 import typer
-from rich.logging import RichHandler
 
 from rumex_perception.cli.activate import activate
 from rumex_perception.cli.benchmark import benchmark
-from rumex_perception.cli.console import console
+from rumex_perception.cli.console import ConsoleHandler, console
 from rumex_perception.cli.detect import detect
 from rumex_perception.cli.doctor import doctor
 from rumex_perception.cli.extract import extract
@@ -33,7 +32,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    handler = RichHandler(console=console, show_time=False, show_path=False, show_level=False)
+    handler = ConsoleHandler()
     for package in ("rumex_perception", "rumex_training"):
         logging.getLogger(package).setLevel(logging.INFO)
         logging.getLogger(package).handlers = [handler]

@@ -56,7 +56,7 @@ class AveragedTeacher(Teacher):
     """The detector's own averaged weights, agreeing with themselves over flips and turns."""
 
     def forward(self, step: Step) -> Losses:
-        if step.index % self.recipe.teacher.every == 0 and len(self.labels) == len(self.frames):
+        if step.index % self.recipe.teacher.every == 0 and self.labels:
             del self.labels[next(iter(self.labels))]
         return super().forward(step)
 

@@ -19,7 +19,10 @@ def drive(frames: int, seed: int = 0) -> Iterator[RgbImage]:
     advance = height // 2
     for first in range(0, frames, _FRAMES_A_STRIP):
         size = (width, height + advance * (_FRAMES_A_STRIP - 1))
-        strip, _ = draw_scene(rng, size, leaf_length=_LEAF_LENGTH)
+        # A plant at every advance, so that even a short drive has enough of them to judge by.
+        rows = np.arange(0.5, _FRAMES_A_STRIP + 1) * advance
+        roots = np.column_stack([rng.uniform(0.2, 0.8, len(rows)) * width, rows])
+        strip, _ = draw_scene(rng, size, roots=roots, leaf_length=_LEAF_LENGTH)
         for step in range(min(_FRAMES_A_STRIP, frames - first)):
             view = strip[step * advance :][:height]
             yield cv2.blur(cv2.transform(view, _WHITE_BALANCE), (1, 3))

@@ -15,5 +15,5 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="session")
 def bag(tmp_path_factory):
     path = tmp_path_factory.mktemp("field") / "<b>north & 'east'"
-    write_bag(path, drive(frames=18))
+    write_bag(path, drive(frames=24))
     return path

@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 import torch
 from support.models import straight_leaf, write_fixed_model
-from support.training import TINY, dark_frames, scenes
+from support.training import TINY, dark_frames, scenes, tiny_learner
 
 from rumex_perception.detector import Detector
 from rumex_perception.leaves import Leaves
 from rumex_training.adaptation.consensus import merge
+from rumex_training.adaptation.names import Method
 from rumex_training.adaptation.statistics import with_field_statistics
 from rumex_training.adaptation.teacher import FixedTeacher
+from rumex_training.data.labels import Labels
 from rumex_training.network.fast import FastNetwork
 from rumex_training.network.inference import find_in_views
 from rumex_training.recipe import Recipe
@@ -76,3 +78,13 @@ def test_statistics_come_from_the_field_and_no_weight_moves():
     light = with_field_statistics(network, [scene.read() for scene in scenes()], (64, 64))
     assert not torch.allclose(dark.stem[1].running_mean, light.stem[1].running_mean)
     assert all(map(torch.equal, dark.parameters(), network.parameters()))
+
+
+def test_the_averaged_teacher_keeps_renewing_labels_in_a_field_larger_than_a_batch():
+    learner = tiny_learner(Method.TEACHER, frames=dark_frames() * 20, teacher={"every": 1})
+    [teacher] = learner.objectives
+    stale = Labels.of(Leaves.empty())
+    teacher.labels = dict.fromkeys(range(40), stale)
+    for step in range(3):
+        learner.losses(learner.batches[step])
+    assert sum(labels is stale for labels in teacher.labels.values()) == 37
