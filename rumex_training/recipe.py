@@ -98,6 +98,7 @@ class Teacher(Section, frozen=True):
     sure: Share = 0.6  # leaves above this score are taught
     doubtful: Share = 0.38  # between the two they are ignored
     untaught: tuple[str, ...] = ()  # terms of the loss that its labels are not used for
+    grass: Share = 0.2  # the most of a field crop that drawn grass hides from the student
     every: PositiveInt = 3  # steps from one frame's relabelling to the next
 
 

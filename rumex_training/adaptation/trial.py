@@ -13,6 +13,7 @@ from rumex_training.adaptation.gate import DIVERGED, Evidence, Verdict, judge
 from rumex_training.adaptation.methods import objectives_of
 from rumex_training.adaptation.names import Method
 from rumex_training.adaptation.statistics import with_field_statistics
+from rumex_training.adaptation.teacher import AveragedTeacher
 from rumex_training.data.batches import Batches
 from rumex_training.data.sources import Sources
 from rumex_training.network import LeafNetwork
@@ -64,7 +65,9 @@ class Trial:
         network = copy.deepcopy(self.start)
         objectives = objectives_of(method, network, frames, recipe)
         frames = frames if objectives else []
-        batches = Batches(self.sources.train, frames, recipe, network.encode, (seed,))
+        self_taught = any(isinstance(objective, AveragedTeacher) for objective in objectives)
+        grass = recipe.teacher.grass if self_taught else 0
+        batches = Batches(self.sources.train, frames, recipe, network.encode, (seed,), grass)
         learner = Learner(network, objectives, batches, budget, on.workers)
         return fit(learner, on, work, self.sources.validation)
 

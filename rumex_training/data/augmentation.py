@@ -8,6 +8,8 @@ from rumex_perception.arrays import Floats, RgbImage, Size, size_of
 from rumex_perception.letterbox import rescale
 from rumex_training.recipe import Augmentation
 from rumex_training.synthesis.noise import smooth_noise
+from rumex_training.synthesis.scene import LEAF_LENGTH
+from rumex_training.synthesis.sward import Sward
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 
@@ -40,6 +42,14 @@ def smeared(rng: Generator, image: RgbImage) -> RgbImage:
     cells = int(rng.integers(1, 4))
     coarse = cv2.resize(image, (cells, cells), interpolation=cv2.INTER_NEAREST)
     return cv2.resize(coarse, size_of(image), interpolation=cv2.INTER_LINEAR)
+
+
+def overgrown(rng: Generator, image: RgbImage, most: float) -> RgbImage:
+    """Under drawn grass of the image's own colour, so that a leaf must be known by its parts."""
+    picture = image.astype(np.float32) / 255
+    sward = Sward.random(rng, size_of(image), 1.1 * picture.mean(axis=(0, 1)), LEAF_LENGTH)
+    picture = sward.overgrow(rng, picture, most * rng.random() ** 2, dry=0.5)
+    return (picture.clip(0, 1) * 255).astype(np.uint8)
 
 
 def recolor(rng: Generator, image: RgbImage, settings: Augmentation) -> RgbImage:

@@ -13,7 +13,7 @@ from torch.utils.data import Dataset, default_collate
 from rumex_perception.arrays import Floats, RgbImage, Size, size_of
 from rumex_perception.leaves import Leaves
 from rumex_perception.letterbox import rescale
-from rumex_training.data.augmentation import random_view, recolor, smeared, warp
+from rumex_training.data.augmentation import overgrown, random_view, recolor, smeared, warp
 from rumex_training.data.labels import LabelledImage, Labels
 from rumex_training.data.visibility import clip_to_frame
 from rumex_training.network.base import Maps
@@ -46,6 +46,7 @@ class Batches(Dataset[Batch]):
     recipe: Recipe
     encode: Callable[[Labels, Size], Maps]
     seed: tuple[int, ...]
+    grass: float = 0  # the most of a field crop that is overgrown
     cache_bytes: int = _CACHE_BYTES
     _cache: dict[tuple[int, int], _Reduced] = field(default_factory=dict)
 
@@ -59,6 +60,8 @@ class Batches(Dataset[Batch]):
         frames = rng.integers(len(self.frames), size=count).tolist() if self.frames else []
         views = [self._field_view(rng, self.frames[frame]) for frame in frames]
         crops = [self._render(rng, self.frames[f], v) for f, v in zip(frames, views, strict=True)]
+        if self.grass:
+            crops = [overgrown(rng, each, self.grass) for each in crops]
         return Batch(
             torch.from_numpy(np.stack(images)),
             default_collate([self.encode(each, (crop, crop)) for each in labels]),

@@ -77,3 +77,15 @@ def test_a_batch_depends_on_its_step_and_not_on_what_came_before():
     assert torch.equal(used[1].source, stream()[1].source)
     assert torch.equal(used[1].field, stream()[1].field)
     assert not torch.equal(first.source, used[1].source)
+
+
+def test_grass_hides_a_little_of_the_field_and_moves_nothing():
+    recipe = Recipe().changed(TINY | {"batch": 16})
+    bare, grown = (
+        Batches([scenes()], dark_frames(), recipe, FastNetwork.encode, (0,), grass)[0]
+        for grass in (0, 0.2)
+    )
+    changed = (grown.field.int() - bare.field.int()).abs().amax(dim=-1) > 2
+    assert 0.01 < changed.float().mean() < 0.5
+    assert torch.equal(grown.views, bare.views)
+    assert torch.equal(grown.source, bare.source)
