@@ -1,4 +1,4 @@
-"""A model where the field is not as in its accuracy figure: no dock at all, and other leaf sizes.
+"""A model where the field is not as in its accuracy figure: no dock, other views, other sizes.
 
 python benchmarks/robustness.py $RUMEX_TEST_DATA/data [--model MODEL]
 """
@@ -50,6 +50,16 @@ def background_views(photo: RgbImage) -> Iterator[RgbImage]:
         yield Window(left, top, across, down).cut(photo)
 
 
+def turned(entry: LabelledImage) -> list[tuple[RgbImage, Labels]]:
+    """Mirrored each way and upside down: the same leaves, in views that chose no starter."""
+    image, views = entry.read(), []
+    for x, y in ((-1, 1), (1, -1), (-1, -1)):
+        corner = np.multiply(size_of(image), (x < 0, y < 0))
+        matrix = np.column_stack([np.diag([x, y]), corner]).astype(float)
+        views.append((image[::y, ::x].copy(), entry.labels.transformed(matrix)))
+    return views
+
+
 def halved(entry: LabelledImage) -> list[tuple[RgbImage, Labels]]:
     width, height = size_of(image := entry.read())
     return [(np.pad(image, ((0, height), (0, width), (0, 0))), entry.labels)]
@@ -86,8 +96,13 @@ def main() -> None:
         print(f"{rate / share:.1f} per 100 frames' area")
 
     eager = replace(detector, threshold=LOWEST_SCORE)
-    sizes = {"half": halved, "as recorded": lambda e: [(e.read(), e.labels)], "twice": doubled}
-    for name, views_of in sizes.items():
+    variations = {
+        "as recorded": lambda entry: [(entry.read(), entry.labels)],
+        "flipped": turned,
+        "half": halved,
+        "twice": doubled,
+    }
+    for name, views_of in variations.items():
         images, truths = zip(*(view for entry in field for view in views_of(entry)), strict=True)
         found = [eager.detect(image) for image in images]
         scores = score(truths, found) | precision_and_recall(truths, found, detector.threshold)

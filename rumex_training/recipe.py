@@ -56,6 +56,7 @@ class Optimizer(Section, frozen=True):
     name: Literal["muon", "adamw", "adam"] = "muon"
     rate: PositiveFloat = 2.5e-3
     weight_decay: NonNegativeFloat = 0.05
+    anchor: NonNegativeFloat = 0.0  # like weight decay, but towards the weights at the start
     warmup: Share = 0.03
     halvings: tuple[Share, ...] | None = None  # shares of the run; None is a cosine
     clip: PositiveFloat = 25.0

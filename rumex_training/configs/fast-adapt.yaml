@@ -4,7 +4,8 @@ batch: 8
 scenes: 600
 batch_statistics: frozen
 augmentation: {leaf_length: [65, 230], blank: 0.015}
-optimizer: {rate: 3.0e-4, warmup: 0.05, average: 0.98}
+# Unanchored, a long run compounds the teacher's errors and forgets the real leaves that it knew.
+optimizer: {rate: 3.0e-4, anchor: 40, warmup: 0.05, average: 0.98}
 # Taught its own guesses about stems, the network ends up giving every leaf one.
 teacher: {untaught: [stem, stalk]}
 # Narrower than published: the full classifiers would cost more than the detector itself.

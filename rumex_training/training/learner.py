@@ -43,6 +43,8 @@ class Learner(lightning.LightningModule):
         self._last_tick = time.monotonic()
         self.to(memory_format=torch.channels_last)
         _freeze(network, self.recipe)
+        anchored = network.parameters() if self.recipe.optimizer.anchor else ()
+        self._anchors = [weights.detach().clone() for weights in anchored]
 
     def losses(self, batch: Batch) -> Losses:
         if self.progress < self._prelude:
@@ -80,14 +82,20 @@ class Learner(lightning.LightningModule):
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         settings = self.recipe.optimizer
         progress = max(self.progress - self._prelude, 0) / (1 - self._prelude)
+        rate = settings.rate * rate_factor(progress, settings)
         for group in optimizer.param_groups:
             if group["scheduled"]:
-                group["lr"] = settings.rate * rate_factor(progress, settings)
+                group["lr"] = rate
+        if self._anchors:
+            with torch.no_grad():
+                pull = min(rate * settings.anchor, 1)
+                torch._foreach_lerp_(list(self.network.parameters()), self._anchors, pull)
         own_networks = [part for objective in self.objectives for part in objective.children()]
         for network in (self.network, *own_networks):
             nn.utils.clip_grad_norm_(network.parameters(), settings.clip, foreach=True)
 
     def on_train_start(self) -> None:
+        self._anchors = [weights.to(self.device) for weights in self._anchors]
         self._last_tick = time.monotonic()
         self.trainer.should_stop = self.progress >= 1
 

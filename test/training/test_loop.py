@@ -3,6 +3,7 @@ import copy
 import pytest
 import torch
 from support.training import scenes, tiny_learner
+from torch.nn.utils import parameters_to_vector
 
 from rumex_perception.errors import RumexError
 from rumex_training.adaptation.names import Method
@@ -106,6 +107,18 @@ def test_frozen_parts_stay_as_they_are(tmp_path):
     torch.testing.assert_close(learner.averaged.stem.state_dict(), before, atol=0, rtol=0)
     with pytest.raises(RumexError, match="'stalk'"):
         tiny_learner(Method.SOURCE, frozen=["stalk"])
+
+
+def test_an_anchor_holds_the_weights_near_their_start(tmp_path):
+    def distance(anchor):
+        learner = tiny_learner(Method.SOURCE, steps=8, optimizer={"anchor": anchor})
+        start = parameters_to_vector(w.contiguous() for w in learner.network.parameters())
+        loop.fit(learner, Hardware(), tmp_path / str(anchor))
+        return start.dist(
+            parameters_to_vector(w.contiguous() for w in learner.network.parameters())
+        )
+
+    assert 0 < distance(400) < distance(0) / 2
 
 
 def test_the_schedule_stretches_to_whichever_limit_comes_first():
