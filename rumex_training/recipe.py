@@ -123,9 +123,11 @@ class Recipe(Section, frozen=True):
     teacher: Teacher = Teacher()
 
     @classmethod
-    def load(cls, name_or_file: str, base: Recipe | None = None) -> Recipe:
-        """A file may name a bundled recipe under `extends`, and then holds only what differs."""
+    def load(cls, name_or_file: str, base: Recipe | None = None, usual: str = "fast") -> Recipe:
+        """A user's file holds what differs from the recipe that it `extends`, or from `usual`."""
         settings = read_config(name_or_file, CONFIGS)
+        if name_or_file not in _bundled_names():
+            settings.setdefault("extends", usual)
         if "extends" in settings:
             base = cls.load(_bundled(settings.pop("extends")), base)
         return (base or cls()).changed(settings, origin=name_or_file)
@@ -147,7 +149,7 @@ def read_config(name_or_file: str, bundled: Path) -> dict[str, Any]:
     if not path.is_file():
         raise RumexError(f"'{name_or_file}' is neither a file nor one of {', '.join(known)}.")
     try:
-        settings = yaml.safe_load(path.read_bytes()) or {}
+        settings = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise RumexError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(settings, dict):
@@ -159,8 +161,11 @@ def problems_in(error: ValidationError) -> str:
     return " ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors())
 
 
+def _bundled_names() -> list[str]:
+    return sorted(path.stem for path in CONFIGS.glob("*.yaml"))
+
+
 def _bundled(name: object) -> str:
-    known = sorted(path.stem for path in CONFIGS.glob("*.yaml"))
-    if name not in known:
+    if name not in (known := _bundled_names()):
         raise RumexError(f"`extends: {name}` must name one of {', '.join(known)}.")
     return str(name)

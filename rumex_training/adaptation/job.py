@@ -111,7 +111,8 @@ class Adaptation:
 def recipe_to_adapt(config: str | None, info: ModelInfo) -> Recipe:
     """The model keeps its input size, unless the recipe sets another."""
     model = Recipe().changed({"network": info.network, "input_size": info.input_size})
-    recipe = Recipe.load(config or f"{info.network}-adapt", base=model)
+    usual = f"{info.network}-adapt"
+    recipe = Recipe.load(config or usual, model, usual)
     if recipe.network != info.network:
         raise RumexError(
             f"The recipe {config} is for the {recipe.network} network, and the model is a "

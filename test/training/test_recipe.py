@@ -1,6 +1,8 @@
 import pytest
 
 from rumex_perception.errors import RumexError
+from rumex_perception.model import STARTER, Model
+from rumex_training.adaptation.job import recipe_to_adapt
 from rumex_training.comparison.plan import Plan
 from rumex_training.recipe import CONFIGS, Recipe
 
@@ -30,6 +32,13 @@ def test_a_file_changes_only_what_it_names(encoding, tmp_path):
     assert Recipe.load(str(path)) == Recipe.load("paper").changed({"optimizer": {"rate": 0.001}})
 
 
+def test_a_file_that_extends_nothing_changes_the_commands_own_recipe(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text("batch: 4")
+    info = Model.open(STARTER).info
+    assert Recipe.load(str(path)) == Recipe.load("fast").changed({"batch": 4})
+    assert recipe_to_adapt(str(path), info) == recipe_to_adapt(None, info).changed({"batch": 4})
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -39,6 +48,7 @@ def test_a_file_changes_only_what_it_names(encoding, tmp_path):
         ("augmentation: {zoom: [2, 1]}", "smaller first"),
         ("extends: mine", "must name one of"),
         ("- 1", "key: value"),
+        ("", "key: value"),
         ("batch: [", "not valid YAML"),
     ],
 )
