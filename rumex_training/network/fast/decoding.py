@@ -9,6 +9,7 @@ from torch.nn.functional import max_pool2d
 from rumex_training.network.base import Detections, Maps
 from rumex_training.network.fast import layout
 from rumex_training.network.fast.layout import STRIDE
+from rumex_training.network.fast.neighbours import Neighbours
 
 ROWS = 48
 _SAME_LEAF = 0.3  # centres nearer than this share of the better box's sides
@@ -40,58 +41,51 @@ def decode(heads: Maps) -> Detections:
     return Detections(score, center, length, width, angle, keypoints, has_stem)
 
 
-def _around(maps: Tensor, points: Tensor, radius: int) -> tuple[Tensor, Tensor]:
-    """The cells around B x N points: their values, B x N x cells x C, and their centres."""
-    batch, channels, rows, columns = maps.shape
-    steps = torch.arange(-radius, radius + 1, device=maps.device, dtype=points.dtype)
-    window = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=-1).flatten(0, 1)
-    cells = (points / STRIDE).floor()[:, :, None] + window
-    cells = torch.where(cells > 0, cells, 0)  # unlike a clamp, this also keeps NaN on the map
-    cells = torch.minimum(cells, points.new_tensor([columns - 1, rows - 1]))
-    first = torch.arange(batch, device=maps.device)[:, None, None] * rows * columns
-    index = first + (cells[..., 1] * columns + cells[..., 0]).long()
-    values = maps.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, index.flatten())
-    return values.unflatten(0, index.shape), (cells + 0.5) * STRIDE
-
-
 def _consensus(
     heads: Maps, names: Sequence[str], heat: Tensor, points: Tensor
 ) -> tuple[Maps, Tensor]:
     """What the cells around each point say, and where they lie, both weighted by their heat."""
-    maps = torch.cat([heat, *(heads[name] for name in names)], dim=1)
-    values, places = _around(maps, points, radius=1)
-    weight = values[..., :1] ** 3 + 1e-12
-    weight = (weight / weight.sum(dim=2, keepdim=True)).transpose(2, 3)
-    means = (weight @ values[..., 1:])[:, :, 0].split([layout.CHANNELS[n] for n in names], dim=-1)
-    return dict(zip(names, means, strict=True)), (weight @ places)[:, :, 0]
+    around = Neighbours.of(points, heat.shape[2:], radius=1)
+    weight = around.read(heat) ** 3 + 1e-12
+    weight = weight / weight.sum(dim=2, keepdim=True)
+    values = around.read(torch.cat([heads[name] for name in names], dim=1))
+    values = torch.cat([values, around.x, around.y], dim=1)
+    means = (weight * values).sum(dim=2).transpose(1, 2)
+    *said, place = means.split([*(layout.CHANNELS[name] for name in names), 2], dim=-1)
+    return dict(zip(names, said, strict=True)), place
 
 
 def _keypoints(heads: Maps, rough_vein: Tensor, length: Tensor) -> tuple[Tensor, Tensor]:
     """All eight, and how likely it is that there is a stem."""
     marks, reach = heads["mark"].sigmoid(), (_VOTE_REACH * length).clamp(min=STRIDE / 2)
-
-    def voted(kind: int, points: Tensor) -> Tensor:
-        """Moves points to where the nearby cells that see such a mark put it."""
-        maps = [marks[:, kind : kind + 1], heads["vote"][:, 2 * kind : 2 * kind + 2]]
-        values, places = _around(torch.cat(maps, dim=1), points.flatten(1, 2), radius=2)
-        values, places = (part.unflatten(1, points.shape[1:3]) for part in (values, places))
-        moves = places + values[..., 1:] * STRIDE - points[:, :, :, None]
-        distances = (moves**2).sum(-1) / reach[..., None, None] ** 2
-        weight = values[..., 0] ** 2 * torch.exp(-distances / 2)
-        pull = (weight[..., None, :] @ moves)[..., 0, :]
-        return points + pull / (weight.sum(-1, keepdim=True) + _OWN_VOTE)
-
-    base = voted(layout.BASE_MARK, rough_vein[:, :, :1])
-    vein = voted(layout.VEIN_MARK, rough_vein[:, :, 1:-1])
-    tip = voted(layout.TIP_MARK, rough_vein[:, :, -1:])
+    ballots = torch.cat([marks * marks, heads["vote"][:, 0::2], heads["vote"][:, 1::2]], dim=1)
+    vein = rough_vein + _pull(ballots, layout.VEIN_MARKS, rough_vein, reach)
+    base = vein[:, :, :1]
     base_heat = marks[:, layout.BASE_MARK : layout.BASE_MARK + 1]
     said, _ = _consensus(heads, layout.STEM_HEADS, base_heat, base[:, :, 0])
     has_stem = said["stem"][..., 0].sigmoid()
     stem = base + said["stalk"].unflatten(-1, (-1, 2)) * layout.SHIFT_UNIT
-    end_moved = voted(layout.STEM_END_MARK, stem[:, :, :1]) - stem[:, :, :1]
+    end_moved = _pull(ballots, [layout.STEM_END_MARK], stem[:, :, :1], reach)
     stem = stem + end_moved * stem.new_tensor([1, 2 / 3, 1 / 3])[:, None]
     stem = torch.where(has_stem[..., None, None] > 0.5, stem, base)
-    return torch.cat([stem, base, vein, tip], dim=2), has_stem
+    return torch.cat([stem, vein], dim=2), has_stem
+
+
+def _pull(ballots: Tensor, kinds: Sequence[int], points: Tensor, reach: Tensor) -> Tensor:
+    """From B x N x K points to where the nearby cells that see each one's kind of mark put it.
+
+    `ballots` holds every kind's weight, then every kind's vote in x, then in y.
+    """
+    flat = points.flatten(1, 2)
+    around = Neighbours.of(flat, ballots.shape[2:], radius=2)
+    layers = around.index.new_tensor([*kinds] * points.shape[1])
+    say, vote_x, vote_y = around.read(ballots.unflatten(1, (3, -1)), layers).split(1, dim=1)
+    dx = around.x + vote_x * STRIDE - flat[:, None, None, :, 0]
+    dy = around.y + vote_y * STRIDE - flat[:, None, None, :, 1]
+    falloff = (-0.5 / reach**2)[..., None].expand(points.shape[:3]).flatten(1)[:, None, None]
+    weight = say * torch.exp((dx * dx + dy * dy) * falloff)
+    pull = torch.cat([(weight * dx).sum(dim=2), (weight * dy).sum(dim=2)], dim=1)
+    return (pull / (weight.sum(dim=2) + _OWN_VOTE)).transpose(1, 2).reshape(points.shape)
 
 
 def _unrepeated(

@@ -31,3 +31,4 @@ STEM_HEADS = ("stem", "stalk")  # said at its base
 TEMPLATE = (-0.5, -0.25, 0.0, 0.25, 0.5)
 
 STEM_END_MARK, BASE_MARK, VEIN_MARK, TIP_MARK = range(4)
+VEIN_MARKS = (BASE_MARK, VEIN_MARK, VEIN_MARK, VEIN_MARK, TIP_MARK)  # for each of its points

@@ -4,7 +4,7 @@ import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+from torch.nn.functional import batch_norm, interpolate
 
 from rumex_perception.arrays import Size
 from rumex_training.data.labels import Labels
@@ -22,7 +22,7 @@ class FastNetwork(LeafNetwork):
     low_channels = 32
     high_channels = 64
     mean: Tensor
-    deviation: Tensor
+    variance: Tensor
 
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
@@ -43,11 +43,13 @@ class FastNetwork(LeafNetwork):
             -3.0 * (name in ("heat", "mark")) for name, n in CHANNELS.items() for _ in range(n)
         ]
         self.output.bias = nn.Parameter(torch.tensor(priors))
-        for name, values in (("mean", IMAGENET_DEFAULT_MEAN), ("deviation", IMAGENET_DEFAULT_STD)):
-            self.register_buffer(name, 255 * torch.tensor(values)[:, None, None], persistent=False)
+        mean, deviation = 255 * torch.tensor([IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD])
+        self.register_buffer("mean", mean, persistent=False)
+        self.register_buffer("variance", deviation**2, persistent=False)
 
     def forward(self, images: Tensor) -> Prediction:
-        stride4 = self.stages[0](self.stem((images - self.mean) / self.deviation))
+        normalised = batch_norm(images, self.mean, self.variance)  # one pass instead of two
+        stride4 = self.stages[0](self.stem(normalised))
         stride8 = self.stages[1](stride4)
         stride16 = self.stages[2](stride8)
         stride32 = self.stages[3](stride16)

@@ -1,0 +1,43 @@
+"""The cells around points on a map.
+
+x and y stay apart, and the points are the last axis: runtimes are slow along a short one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from rumex_training.network.fast.layout import STRIDE
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Each field is B x 1 x cells x N."""
+
+    index: Tensor  # into a flattened map
+    x: Tensor  # the cells' centres, in pixels
+    y: Tensor
+
+    @classmethod
+    def of(cls, points: Tensor, shape: Sequence[int], radius: int) -> "Neighbours":
+        """Around B x N x 2 points. The border's cells stand in for those beyond it."""
+        steps = range(-radius, radius + 1)
+        window = points.new_tensor([(x, y) for y in steps for x in steps])
+        own = (points / STRIDE).floor()
+
+        def along(axis: int, count: int) -> Tensor:
+            cells = own[:, None, None, :, axis] + window[:, axis, None]
+            return cells.clamp(0, count - 1)
+
+        rows, columns = shape
+        x, y = along(0, columns), along(1, rows)
+        index = (y * columns + x).long().clamp(0, rows * columns - 1)  # again, in case of NaN
+        return cls(index, (x + 0.5) * STRIDE, (y + 0.5) * STRIDE)
+
+    def read(self, maps: Tensor, layers: Tensor | None = None) -> Tensor:
+        """B x C x cells x N. With `layers`, one a point, `maps` is B x C x layers x H x W."""
+        index = self.index if layers is None else self.index + layers * maps.shape[-2:].numel()
+        values = maps.flatten(2).gather(2, index.flatten(2).expand(-1, maps.shape[1], -1))
+        return values.unflatten(2, index.shape[2:])
