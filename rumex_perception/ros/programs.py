@@ -78,6 +78,9 @@ def ros_process() -> Iterator[Any]:
     signals: list[int] = []
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda number, _: signals.append(number))
+    # NumPy's and OpenCV's pools gain nothing on work this small, and spin between frames.
+    for pool in "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM":
+        os.environ.setdefault(pool, "1")
     try:
         from rumex_perception.ros.session import Session
 

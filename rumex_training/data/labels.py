@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Labels:
         leaves = [leaf_around(*pair) for pair in zip(outlines, polylines, strict=True)]
         return cls(Leaves.concatenate(leaves), np.array(difficult, bool), tuple(outlines))
 
-    @property
+    @cached_property
     def counted(self) -> Leaves:
         return self.leaves[~self.difficult]
 

@@ -17,9 +17,9 @@ def resample(polyline: Floats, count: int) -> Floats:
     return np.column_stack([np.interp(stops, along, axis) for axis in polyline.T])
 
 
-def offsets_to_segments(points: Floats, starts: Floats, ends: Floats) -> Floats:
-    """From each of P points to the nearest place on each of S segments, S x P x 2."""
-    spans = (ends - starts)[:, None]
-    relative = points - starts[:, None]
-    share = (relative @ spans.transpose(0, 2, 1)) / np.maximum((spans**2).sum(-1)[..., None], 1e-9)
-    return share.clip(0, 1) * spans - relative
+def offsets_to_segments(points: Floats, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """x and y from each of P points to the nearest place on each of S segments, both S x P."""
+    span_x, span_y = (ends - starts).T[..., None]
+    x, y = points[:, 0] - starts[:, :1], points[:, 1] - starts[:, 1:]
+    share = ((x * span_x + y * span_y) / np.maximum(span_x**2 + span_y**2, 1e-9)).clip(0, 1)
+    return share * span_x - x, share * span_y - y

@@ -6,7 +6,6 @@ x and y stay apart, and the points are the last axis: runtimes are slow along a 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from rumex_training.network.fast.layout import STRIDE

@@ -81,10 +81,11 @@ def _mark_maps(leaves: Leaves, cells: Floats) -> dict[str, Floats]:
     marks, votes = np.zeros((len(cells), len(segments))), np.zeros((len(cells), len(segments), 2))
     for kind, (starts, ends) in enumerate(segments):
         if len(starts):
-            offsets = offsets_to_segments(cells, starts, ends) / STRIDE
-            squares = offsets[..., 0] ** 2 + offsets[..., 1] ** 2
-            marks[:, kind] = np.exp(-squares.min(axis=0) / 2)
-            votes[:, kind] = offsets[squares.argmin(axis=0), np.arange(len(cells))]
+            x, y = offsets_to_segments(cells / STRIDE, starts / STRIDE, ends / STRIDE)
+            squares = x * x + y * y
+            nearest = squares.argmin(axis=0), np.arange(len(cells))
+            marks[:, kind] = np.exp(-squares[nearest] / 2)
+            votes[:, kind, 0], votes[:, kind, 1] = x[nearest], y[nearest]
     return {"mark": marks, "vote": votes.reshape(len(cells), -1)}
 
 
