@@ -116,8 +116,6 @@ def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         use_dds_profile(Path(folder))
         rclpy.init()
-        rclpy.create_node("camera")  # up before the launch, as on a robot
-        time.sleep(1)
         with running(**options) as rig:
             figures = soak(rig, robot, 60 * arguments["minutes"])
     for name, value in figures.items():

@@ -3,8 +3,8 @@
   Fast DDS's usual transports, with room for camera frames. Its default shared-memory segment is
   512 kB, and a 1280x720 colour frame is 2.8 MB, so best-effort subscribers lose many of them.
 
-  UDP stays, for other computers. Discovery is not set here, so ROS_DISCOVERY_SERVER and
-  ROS_DOMAIN_ID from Clearpath's setup.bash apply as before.
+  UDP stays, for other computers. The kind of discovery is not set here, so ROS_DISCOVERY_SERVER
+  and ROS_DOMAIN_ID from Clearpath's setup.bash apply as before.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -28,6 +28,12 @@
         <transport_id>udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- When the first greetings are missed, the default repeats them only after 3 s. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>1</sec><nanosec>0</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>
