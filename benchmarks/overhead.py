@@ -96,7 +96,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         use_dds_profile(Path(folder))
         rclpy.init()
-        model = write_oracle_model(Path(folder, "model"), ORACLE_SIZE)
+        # The oldest format, so that every release can read it.
+        model = write_oracle_model(Path(folder, "model"), ORACLE_SIZE, format_version=1)
         for leaves in 5, 50:
             with contextlib.ExitStack() as stack:
                 nodes = [
