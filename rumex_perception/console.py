@@ -1,6 +1,5 @@
 """Messages and progress bars. The bars show on a terminal only, and go when the work is done."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -21,22 +20,13 @@ class _EscapingConsole(Console):
 console = _EscapingConsole(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-class ConsoleHandler(logging.Handler):
-    """Prints above any progress bar, and leaves lines unbroken so that paths can be copied."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        console.print(
-            self.format(record), style="yellow" if record.levelno > logging.INFO else None
-        )
-
-
 Item = TypeVar("Item")
 
 
 @contextmanager
-def progress_bar(description: str, hidden: bool = False) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function to call with how much is done, and of how much."""
-    with _bars(hidden) as bars:
+    with _bars() as bars:
         task = bars.add_task(description, total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)
 
@@ -46,7 +36,7 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
         yield from bars.track(items, total=total, description=description)
 
 
-def _bars(hidden: bool = False) -> Progress:
+def _bars() -> Progress:
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -55,5 +45,5 @@ def _bars(hidden: bool = False) -> Progress:
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=hidden or not console.is_terminal,
+        disable=not console.is_terminal,
     )

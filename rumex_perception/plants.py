@@ -117,7 +117,7 @@ def _share_out(distances: Floats, weight: Floats) -> tuple[list[int], Bools]:
         free &= ~fits[seeds[-1]]
     # A leaf within reach of two plants goes to the one that it points at better.
     nearest = np.argmin(np.where(fits[seeds], distances[seeds], np.inf), axis=0)
-    kept = np.unique(nearest)
+    kept = np.flatnonzero(np.bincount(nearest))
     return [seeds[plant] for plant in kept], nearest == kept[:, None]
 
 

@@ -10,8 +10,8 @@ import typer
 
 from rumex_perception.batch import detect_frames, threads_for
 from rumex_perception.cli import detect_outputs as outputs
+from rumex_perception.cli.messages import say
 from rumex_perception.cli.options import FieldArgument, ModelOption, RegionOption, TopicOption
-from rumex_perception.console import console, progress_bar
 from rumex_perception.detector import Detector
 from rumex_perception.errors import RumexError
 from rumex_perception.files import OutputExists, protect_inputs
@@ -59,18 +59,23 @@ def detect(
         except OutputExists as error:
             raise RumexError(f"{error} To write over it, add --overwrite.") from None
         lines_on_screen = not destinations.named and sys.stdout.isatty()
-        progress = stack.enter_context(progress_bar("Detecting", hidden=lines_on_screen))
+        progress = None
+        if frame_count > 1 and not lines_on_screen:
+            from rumex_perception.console import progress_bar  # slower than detecting in a photo
+
+            progress = stack.enter_context(progress_bar("Detecting"))
         for found in detect_frames(detector, frames):
             for write in writers:
                 write(found)
             totals.update(
                 frames=1, leaves=len(found.reported.leaves), plants=len(found.reported.plants)
             )
-            progress(totals["frames"], frame_count)
-    console.print(
+            if progress:
+                progress(totals["frames"], frame_count)
+    say(
         f"Frames: {totals['frames']}. Sightings of leaves: {totals['leaves']}, of plants: "
         f"{totals['plants']}; each counts in every frame that shows it. "
         f"({detector.model.path} on {detector.backend.name}, threshold {detector.threshold:g})"
     )
     for path in destinations.written:
-        console.print(f"Wrote {path}")
+        say(f"Wrote {path}")

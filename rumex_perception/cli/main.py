@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from rumex_perception.cli.commands import COMMANDS, SectionedGroup, group_of
+from rumex_perception.cli.messages import ConsoleHandler, say
 from rumex_perception.errors import RumexError
 from rumex_perception.files import guarded_command
 
@@ -36,8 +37,6 @@ def main() -> None:
 
 
 def _run(named: list[str]) -> None:
-    from rumex_perception.console import ConsoleHandler, console
-
     handler = ConsoleHandler()
     for package in ("rumex_perception", "rumex_training"):
         logging.getLogger(package).setLevel(logging.INFO)
@@ -48,10 +47,10 @@ def _run(named: list[str]) -> None:
         with guarded_command():
             _load_quickly(named)(prog_name="rumex")
     except (RumexError, OSError) as error:
-        console.print(f"Error: {error}", style="red")
+        say(f"Error: {error}", style="red")
         sys.exit(2)
     except ModuleNotFoundError as error:
-        console.print(
+        say(
             f"Error: this command needs {error.name}, which {sys.executable} lacks. "
             'For the training commands, run `pip install ".[train]"` in the project\'s folder.',
             style="red",

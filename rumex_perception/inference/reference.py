@@ -34,8 +34,9 @@ class Reference(BaseModel, frozen=True):
         """The stored picture, mirrored outwards or cut to `size`: resampling differs by machine."""
         stored = cv2.imdecode(np.frombuffer(base64.b64decode(self.png), np.uint8), cv2.IMREAD_COLOR)
         assert stored is not None
-        padded = np.pad(stored, ((0, size[1]), (0, size[0]), (0, 0)), mode="symmetric")
-        return np.ascontiguousarray(padded[: size[1], : size[0]])
+        cut = stored[: size[1], : size[0]]
+        below, right = size[1] - len(cut), size[0] - cut.shape[1]
+        return cv2.copyMakeBorder(cut, 0, below, 0, right, cv2.BORDER_REFLECT)
 
     def mismatch(self, found: Leaves, pixels: float, score: float) -> str | None:
         """How `found` departs from the stored result, or None. Rows may come in any order."""
