@@ -63,7 +63,7 @@ class Leaves:
         return cls(**columns)
 
     def columns(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def __len__(self) -> int:
         return len(self.score)
@@ -81,7 +81,7 @@ class Leaves:
     @property
     def direction(self) -> Floats:
         """Unit vectors from base to tip, N x 2."""
-        return np.stack([np.cos(self.angle), np.sin(self.angle)], axis=-1)
+        return np.array([np.cos(self.angle), np.sin(self.angle)]).T
 
     @property
     def axes(self) -> Floats:
@@ -101,7 +101,8 @@ class Leaves:
     def transformed(self, matrix: Floats) -> Leaves:
         """Move by a 2 x 3 similarity: any mix of shift, turn, mirror and even scaling."""
         linear, shift = matrix[:2, :2], matrix[:2, 2]
-        scale = np.sqrt(abs(np.linalg.det(linear)))
+        (a, b), (c, d) = linear.tolist()
+        scale = abs(a * d - b * c) ** 0.5
         direction = self.direction @ linear.T
         return replace(
             self,

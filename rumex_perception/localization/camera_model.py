@@ -20,6 +20,8 @@ _WIDEST = np.radians(85)  # from the optical axis
 _NEWTON_STEPS = 20
 _LAST_STEP = 0.0002  # the error that is left after a step is about its square
 _NO_MOTION = np.zeros(3)
+_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-6)  # steps, pixels
+_MARGIN = 0.1  # of the frame, on each side; a leaf that the edge cuts has keypoints there
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +66,39 @@ class CameraModel:
     def rays(self, pixels: Floats) -> Floats:
         """N x 3 in the optical frame, with z = 1, for pixels whose first centre is (0.5, 0.5).
 
-        Each ray projects back to its pixel, or is NaN if none does. OpenCV's own undistortion
-        stops after five steps, far from the answer for a strong lens, so this is Newton's method.
+        Each ray projects back to its pixel, or is NaN if none does.
         """
         wanted = np.asarray(pixels, float) - 0.5
+        if len(wanted) and self._is_mild:
+            low, high = self._surroundings
+            if ((low <= wanted) & (wanted <= high)).all():
+                return self._undistorted(wanted)
+        return self._solved(wanted)
+
+    def _undistorted(self, wanted: Floats) -> Floats:
+        """By OpenCV's iteration, which is quick, but ends far from the answer for a strong lens."""
+        ideal: Any = cv2.undistortImagePoints(
+            wanted[:, None], self.intrinsics, self.distortion, None, _CONVERGED
+        )
+        rays = np.ones((len(wanted), 3))
+        rays[:, :2] = self._normalised(ideal.reshape(-1, 2))
+        return rays
+
+    @cached_property
+    def _surroundings(self) -> Floats:
+        return np.outer((-_MARGIN, 1 + _MARGIN), self.size)
+
+    @cached_property
+    def _is_mild(self) -> bool:
+        """Whether OpenCV finds the true rays all over the frame and its surroundings."""
+        low, high = self._surroundings
+        wanted = np.dstack(np.meshgrid(*np.linspace(low, high, 33).T)).reshape(-1, 2)
+        return not self.fisheye and np.allclose(
+            self._undistorted(wanted), self._solved(wanted), rtol=0, atol=1e-6
+        )
+
+    def _solved(self, wanted: Floats) -> Floats:
+        """By Newton's method."""
         rays = self._radial_guess(wanted)
         unsolved = np.arange(len(rays))
         for _ in range(_NEWTON_STEPS):

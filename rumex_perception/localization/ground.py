@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,19 +30,20 @@ class GroundSamples:
     def of(cls, depth: Depth, camera: CameraModel, extrinsics: Extrinsics) -> GroundSamples:
         pixels, rays = camera.grid
         level = rays @ extrinsics.base_from_camera[2, :3] * depth.at(*pixels.T) + extrinsics.height
-        quarter = _quadrant(pixels - np.divide(camera.size, 2))
+        quarter = _quadrant(*(pixels - np.divide(camera.size, 2)).T)
         return cls(extrinsics.on_ground(rays)[:, :2], level, quarter)
 
     def level_at(self, places: Floats) -> Floats:
         """The level around each place; NaN unless there is depth near it, on most sides."""
         overall = _level_of_area(self.level)
         low = self.level < (0 if np.isnan(overall) else overall) + _HIGHEST
+        x, y = self.place.T[:, None] - places.T[..., None]  # a row for each place
+        near = low & (x * x + y * y < _NEAR**2)
+        quadrants = _quadrant(x, y)
+        sides = sum((near & (quadrants == index)).any(axis=1) for index in range(4))
         levels = np.full(len(places), np.nan)
-        for row, place in enumerate(places):
-            offsets = self.place - place
-            near = low & (np.hypot(*offsets.T) < _NEAR)
-            if near.sum() >= _FEWEST and len(set(_quadrant(offsets[near]).tolist())) >= 3:
-                levels[row] = _lower_quartile(self.level[near])
+        for row in np.flatnonzero((near.sum(axis=1) >= _FEWEST) & (sides >= 3)).tolist():
+            levels[row] = _lower_quartile(self.level[near[row]])
         return levels
 
     def worst_level(self) -> float | None:
@@ -50,8 +52,8 @@ class GroundSamples:
         return max((level for level in levels if not np.isnan(level)), key=abs, default=None)
 
 
-def _quadrant(offsets: Floats) -> Floats:
-    return (offsets >= 0) @ np.array([1, 2])
+def _quadrant(x: Floats, y: Floats) -> Any:
+    return (x >= 0) + np.uint8(2) * (y >= 0)
 
 
 def _level_of_area(levels: Floats) -> float:
