@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -10,7 +11,9 @@ from typing import Any, TypeVar
 import rclpy
 from rclpy.executors import Executor, TimeoutException
 from rclpy.node import Node
+from rclpy.service import Service
 from rclpy.signals import SignalHandlerOptions
+from rclpy.waitable import Waitable
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
@@ -64,6 +67,7 @@ class _ToRos(logging.Handler):
 
 
 _log = logging.getLogger(__name__)
+_CHORE_PERIOD = 0.1  # seconds
 
 
 class FrameFirstExecutor(Executor):
@@ -75,13 +79,26 @@ class FrameFirstExecutor(Executor):
     def __init__(self) -> None:
         super().__init__()
         self._aside = ThreadPoolExecutor(1)
+        self._skip_chores, self._chores_due = False, 0.0
+
+    def can_execute(self, entity: Any) -> bool:
+        """rclpy pays at every turn for all that it waits on. Most of that is services and handlers
+        of QoS events, so between a camera's messages those are only looked at now and then."""
+        if isinstance(entity, (Service, Waitable)):
+            if self._skip_chores:
+                return False
+            self._chores_due = time.monotonic() + _CHORE_PERIOD
+        return bool(super().can_execute(entity))
 
     def spin_once(self, timeout_sec: float | None = None) -> None:
         try:
             handler, entity, node = self.wait_for_ready_callbacks(timeout_sec=timeout_sec)
         except TimeoutException:
+            self._skip_chores = False
             return
-        if entity is not None and entity.callback_group is node.default_callback_group:
+        aside = entity is not None and entity.callback_group is node.default_callback_group
+        self._skip_chores = not aside and time.monotonic() < self._chores_due
+        if aside:
             self._aside.submit(_run, handler)
         else:
             _run(handler)
