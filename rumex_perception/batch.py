@@ -6,14 +6,11 @@ network on several frames at once, which uses its cores better than sharing each
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
-import numpy as np
-
-from rumex_perception.arrays import RgbImage, Size
+from rumex_perception.arrays import RgbImage
 from rumex_perception.detector import Detector
 from rumex_perception.formats.jsonl import FAINTEST, at_threshold
 from rumex_perception.imaging.photos import Reduced
@@ -49,28 +46,17 @@ def detect_frames(
     detector: Detector, frames: Iterable[Frame], *, skip_unreadable: bool = True
 ) -> Iterator[DetectedFrame]:
     """In the order of `frames`."""
-    reduction = partial(_reduction, detector)
     sensitive = replace(detector, threshold=min(detector.threshold, FAINTEST))
 
     def read(frame: Frame) -> tuple[Reduced, int | None]:
-        return frame.reduced(reduction), frame.stamp
+        return frame.reduced(detector.reduction), frame.stamp
 
     def detect(loaded: tuple[Frame, tuple[Reduced, int | None]]) -> DetectedFrame:
         frame, (picture, stamp) = loaded
-        found = sensitive.process(picture.image)
-        if picture.factor > 1:
-            enlarged = found.candidates.transformed(picture.factor * np.eye(2, 3))
-            found = replace(found, candidates=enlarged)
+        found = sensitive.process(picture.image, picture.factor)
         window = None if detector.region == Region() else detector.region.window_in(picture.size)
         reported = at_threshold(found.candidates, detector.threshold)
         return DetectedFrame(frame, stamp, picture, window, reported, found.leaves)
 
     workers = None if detector.backend.name == "cpu" else 1
     return ordered_map(detect, read_ahead(frames, read, skip_unreadable), workers)
-
-
-def _reduction(detector: Detector, size: Size) -> int:
-    """The most that loses no pixel of the network's input, and moves no edge of its window."""
-    window = detector.region.window_in(size)
-    least_shrinking = 1 / detector.model.info.letterbox(window).scale
-    return math.gcd(*size, *window, 2 ** max(math.floor(math.log2(least_shrinking)), 0))

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 
-from rumex_perception.arrays import RgbImage
+from rumex_perception.arrays import RgbImage, Size
 from rumex_perception.errors import RumexError
 from rumex_perception.imaging.letterbox import Letterbox
-from rumex_perception.imaging.region import Region
+from rumex_perception.imaging.region import Region, Window
 from rumex_perception.inference.activation import active_model
 from rumex_perception.inference.backends import BackendName, open_backend
 from rumex_perception.inference.backends.protocol import Backend
@@ -50,8 +51,11 @@ class Detector:
         """The leaves above the threshold. `image` is height x width x 3 bytes, in RGB order."""
         return self.process(image).leaves
 
-    def process(self, image: RgbImage) -> FrameDetections:
-        """The leaves together with their plants, and the time that each stage took."""
+    def process(self, image: RgbImage, factor: int = 1) -> FrameDetections:
+        """The leaves together with their plants, and the time that each stage took.
+
+        If `image` is a frame that was reduced by `factor`, they are in the whole frame's pixels.
+        """
         _require_rgb(image)
         start = perf_counter()
         letterbox = self.letterbox(image)
@@ -59,16 +63,25 @@ class Detector:
         cut = perf_counter()
         rows = self.backend.run(network_input)
         ran = perf_counter()
-        candidates = letterbox.restore(rows.above(DOUBTFUL * self.threshold))
+        candidates = letterbox.restore(rows.above(DOUBTFUL * self.threshold), factor)
         seconds = {"letterbox": cut - start, "network": ran - cut, "restore": perf_counter() - ran}
         # Rows come best peak first. NMS zeroes some, so the last alone does not tell.
         last_rows = rows.score[len(rows) - len(rows) // 8 :]
         out_of_rows = last_rows.any() and last_rows[last_rows > 0].min() > self.threshold
         return FrameDetections(candidates, self.threshold, seconds, bool(out_of_rows))
 
+    def reduction(self, size: Size) -> int:
+        """The most that loses no pixel of the network's input, and moves no edge of its window."""
+        window = self.region.window_in(size)
+        least_shrinking = 1 / self._letterbox(window).scale
+        return math.gcd(*size, *window, 2 ** max(math.floor(math.log2(least_shrinking)), 0))
+
     def letterbox(self, image: RgbImage) -> Letterbox:
+        return self._letterbox(self.region.within(image))
+
+    def _letterbox(self, window: Window) -> Letterbox:
         static = self.backend.name == "tensorrt"  # an engine is built for one shape
-        return self.model.info.letterbox(self.region.within(image), static)
+        return self.model.info.letterbox(window, static)
 
 
 def _require_rgb(image: RgbImage) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -35,6 +35,7 @@ class Letterbox:
     margin: tuple[int, int]
 
     @classmethod
+    @lru_cache(maxsize=64)
     def fit(cls, window: Window, size: Size, largest_scale: float = math.inf) -> Letterbox:
         """Into an input of exactly this size."""
         scale = min(size[0] / window.width, size[1] / window.height, largest_scale)
@@ -68,5 +69,10 @@ class Letterbox:
         bottom, right = self.size[1] - top - len(scaled), self.size[0] - left - scaled.shape[1]
         return cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT)
 
-    def restore(self, leaves: Leaves) -> Leaves:
-        return leaves.transformed(np.asarray(cv2.invertAffineTransform(self.matrix), float))
+    def restore(self, leaves: Leaves, factor: int = 1) -> Leaves:
+        """Back to the picture's pixels, or to those of a frame `factor` times its size."""
+        return leaves.transformed(factor * self._inverse)
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        return np.asarray(cv2.invertAffineTransform(self.matrix), float)

@@ -1,4 +1,4 @@
-"""From the fields of an image message to RGB or metres, for live messages and bags alike.
+"""From the fields of an image message to RGB or depth, for live messages and bags alike.
 
 A message is anything with the fields of sensor_msgs' Image or CompressedImage.
 """
@@ -106,8 +106,8 @@ def decode_reduced(message: Any, reduction: Reduction) -> Reduced:
     return Reduced(_to_rgb(_pixels(message, COLOR_LAYOUTS[encoding]), encoding))
 
 
-def decode_depth(message: Any) -> NDArray[np.float32]:
-    """Metres, NaN where the camera measured nothing."""
+def decode_depth(message: Any) -> tuple[NDArray[Any], float]:
+    """The values as they were sent, and their unit in metres: converting all takes milliseconds."""
     message = _without_zstd(message)
     encoding = encoding_of(message)
     if encoding not in DEPTH_LAYOUTS:
@@ -118,11 +118,7 @@ def decode_depth(message: Any) -> NDArray[np.float32]:
         stored = _decompress_depth(message, encoding)
     else:
         stored = _pixels(message, DEPTH_LAYOUTS[encoding])[..., 0]
-    metres = stored.astype(np.float32)
-    if encoding != "32FC1":
-        metres /= 1000
-    metres[(metres <= 0) | (metres == np.inf)] = np.nan
-    return metres
+    return stored, 1.0 if encoding == "32FC1" else 0.001
 
 
 def _is_compressed(message: Any) -> bool:
@@ -177,7 +173,7 @@ def _pixels(message: Any, layout: Layout) -> NDArray[Any]:
         raise BadImage(f"{described} needs {height * step} bytes, but holds {len(data)}.")
     strides = (step, layout.channels * dtype.itemsize, dtype.itemsize)
     pixels: NDArray[Any] = np.ndarray((height, width, layout.channels), dtype, data, 0, strides)
-    return pixels if dtype.itemsize == 1 else pixels.astype(layout.dtype, order="C")
+    return pixels if dtype.itemsize == 1 else pixels.astype(layout.dtype, order="C", copy=False)
 
 
 def _to_rgb(pixels: NDArray[Any], encoding: str) -> RgbImage:

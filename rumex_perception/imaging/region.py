@@ -22,6 +22,10 @@ class Window(NamedTuple):
     def cut(self, image: RgbImage) -> RgbImage:
         return image[self.top : self.top + self.height, self.left : self.left + self.width]
 
+    def reduced(self, factor: int) -> Window:
+        """The same part of a picture whose sides were divided by `factor`."""
+        return Window(*(pixels // factor for pixels in self))
+
 
 @dataclass(frozen=True)
 class Region:

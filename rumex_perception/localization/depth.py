@@ -12,7 +12,7 @@ from rumex_perception.arrays import Floats, Size, size_of
 from rumex_perception.imaging.messages import BadImage, decode_depth
 from rumex_perception.localization.faults import Fault
 
-_NEIGHBOURS = np.indices((5, 5)).reshape(2, -1) - 2
+_NEIGHBOURS = np.arange(-2, 3)[:, None]
 _FEWEST_VALID = 3  # in sunlight, lone returns are noise
 
 
@@ -23,12 +23,7 @@ class Depth:
 
     @classmethod
     def from_message(cls, message: Any) -> Depth:
-        # A RealSense's own layout is read in place: converting all of it takes milliseconds.
-        if getattr(message, "encoding", None) == "16UC1" and not message.is_bigendian:
-            shape = message.height, message.width
-            if message.step == 2 * shape[1] and 0 < len(message.data) == message.step * shape[0]:
-                return cls(np.frombuffer(message.data, "<u2").reshape(shape), unit=0.001)
-        return cls(decode_depth(message))
+        return cls(*decode_depth(message))
 
     @classmethod
     def aligned_to(cls, message: Any, size: Size, frame_id: str) -> Depth | Fault:
@@ -49,15 +44,21 @@ class Depth:
 
     def at(self, columns: NDArray[Any], rows: NDArray[Any]) -> Floats:
         """Metres, NaN where invalid or outside the image."""
-        height, width = self.values.shape
-        inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-        metres = self.values.take(rows * width + columns, mode="clip") * np.float32(self.unit)
-        return np.where(inside & (metres > 0) & (metres < np.inf), metres, np.nan)
+        values = self._stored(columns, rows)
+        return np.where(values > 0, values * np.float32(self.unit), np.nan)
 
     def around(self, pixels: Floats) -> Floats:
         """The median of each pixel's valid neighbours, in metres."""
-        columns, rows = np.floor(pixels).astype(int).T[..., None] + _NEIGHBOURS[:, None]
-        samples = np.sort(self.at(columns, rows))  # NaN sorts last
-        valid = np.isfinite(samples).sum(axis=1)
-        medians = samples[np.arange(len(samples)), valid // 2]
-        return np.where(valid >= _FEWEST_VALID, medians, np.nan)
+        columns, rows = np.floor(pixels).astype(int).T[:, None] + _NEIGHBOURS
+        samples = self._stored(columns, rows[:, None]).reshape(_NEIGHBOURS.size**2, -1)
+        valid = (samples > 0).sum(axis=0)
+        middle = -((valid + 1) // 2)  # from the end, since the invalid sort first
+        medians = np.sort(samples.T)[np.arange(len(pixels)), middle]
+        return np.where(valid >= _FEWEST_VALID, medians * np.float32(self.unit), np.nan)
+
+    def _stored(self, columns: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+        """Not above 0 where invalid or outside the image. The arguments broadcast."""
+        height, width = self.values.shape
+        inside = ((columns >= 0) & (columns < width)) & ((rows >= 0) & (rows < height))
+        values = self.values.take(rows * width + columns, mode="clip")
+        return np.where(inside & np.isfinite(values), values, 0)

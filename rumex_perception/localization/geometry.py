@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,7 +32,8 @@ class FrameGeometry:
     extrinsics: Extrinsics
     fixed_from_base: Floats  # 4 x 4, the robot's pose at the stamp
     window: Window  # the part of the frame that the detector looked at
-    depth: Depth | None = None
+    # A function is called only if depth is needed, which spares most frames its decoding.
+    depth: Depth | Callable[[], Depth | None] | None = None
     # The pose in a frame that never jumps, if the fixed frame is another one that may.
     odom_from_base: Floats | None = None
 
@@ -57,7 +58,8 @@ class FrameGeometry:
 
     @cached_property
     def ground(self) -> GroundSamples | None:
-        return GroundSamples.of(self.depth, self.camera, self.extrinsics) if self.depth else None
+        depth = self.depth() if callable(self.depth) else self.depth
+        return GroundSamples.of(depth, self.camera, self.extrinsics) if depth else None
 
     def on_ground(self, pixels: Floats) -> Floats:
         """Where pixels lie on the ground plane, in the base frame; NaN if they don't."""

@@ -7,7 +7,8 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from rumex_perception.arrays import Floats, RgbImage, size_of
+from rumex_perception.arrays import Floats, RgbImage
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.localization.faults import Fault
 from rumex_perception.localization.geometry import FrameGeometry
 from rumex_perception.localization.measurements import Measurements, Tracks
@@ -69,12 +70,13 @@ class Localizer:
         return Fault("camera", "stamp out of order", text)
 
     def update(
-        self, plants: Iterable[Plant], frame: FrameGeometry, image: RgbImage
+        self, plants: Iterable[Plant], frame: FrameGeometry, image: RgbImage | Reduced
     ) -> Localization:
         """Take the next frame: the plants that were found in `image`, and its geometry.
 
         `plants` is read only for a frame that counts as a look, so it may be a generator.
         """
+        image = image if isinstance(image, Reduced) else Reduced(image)
         if fault := self._unusable(frame, image):
             return Localization(faults=(fault,))
         if frame.stamp < self._next_look and self._motion.foresees(frame):
@@ -88,7 +90,7 @@ class Localizer:
         """Every confirmed plant since the last reset, at the place where it was last listed."""
         return self._tracker.remembered()
 
-    def _look(self, plants: Iterable[Plant], frame: FrameGeometry, image: RgbImage) -> Localization:
+    def _look(self, plants: Iterable[Plant], frame: FrameGeometry, image: Reduced) -> Localization:
         picture = Thumbnail.of(image, frame.window)
         blind = picture.check()
         motion = self._motion.update(frame, None if blind else picture)
@@ -107,10 +109,10 @@ class Localizer:
             update.listed, faults, frame.footprint, measurements, update.fed, update.merged
         )
 
-    def _unusable(self, frame: FrameGeometry, image: RgbImage) -> Fault | None:
+    def _unusable(self, frame: FrameGeometry, image: Reduced) -> Fault | None:
         late = None if frame.stamp == self._admitted else self.admit(frame.stamp)
         self._admitted = None
-        return late or frame.camera.check_size(size_of(image)) or frame.extrinsics.check()
+        return late or frame.camera.check_size(image.size) or frame.extrinsics.check()
 
 
 class _MountCheck:

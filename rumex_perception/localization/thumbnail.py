@@ -9,7 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rumex_perception.arrays import Floats, Raster, RgbImage
+from rumex_perception.arrays import Floats, Raster
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.imaging.region import Window
 from rumex_perception.localization.faults import Fault
 
@@ -28,9 +29,10 @@ class Thumbnail:
     grey: Raster
 
     @classmethod
-    def of(cls, image: RgbImage, window: Window) -> Thumbnail:
+    def of(cls, picture: Reduced, window: Window) -> Thumbnail:
+        part = window.reduced(picture.factor).cut(picture.image)
         # Sampling at twice the size and halving reads little of the frame, and hardly aliases.
-        doubled = cv2.resize(window.cut(image), (2 * _SIZE[0], 2 * _SIZE[1]))
+        doubled = cv2.resize(part, (2 * _SIZE[0], 2 * _SIZE[1]))
         grey = cv2.cvtColor(doubled, cv2.COLOR_RGB2GRAY)
         return cls(window, cv2.resize(grey, _SIZE, interpolation=cv2.INTER_AREA).astype(np.float32))
 

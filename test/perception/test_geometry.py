@@ -185,3 +185,31 @@ def test_a_wrong_height_or_tilt_shows_as_an_offset_of_the_ground():
     rolled = DRIVE.mount @ pose((0, 0, 0), (0, np.radians(15), 0))
     assert abs(view(depth, mount=rolled).ground.worst_level()) > 0.08
     assert view(Depth(np.zeros((180, 320)))).ground.worst_level() is None
+
+
+def test_depth_is_asked_for_once_and_only_when_needed():
+    asked = []
+    frame = view(lambda: asked.append(1) or Depth(DRIVE.depth_image(2.5), unit=0.001))
+    assert not len(frame.locate([])) and not asked
+    assert frame.locate([plant_at((160, 90))]).by_depth.all()
+    assert frame.ground.worst_level() is not None and asked == [1]
+
+
+@pytest.mark.parametrize("invalid", [np.uint16(0), *np.float32([0, -1, np.nan, np.inf])])
+def test_depth_around_a_pixel_is_the_median_of_its_valid_neighbours(invalid):
+    rng = np.random.default_rng(0)
+    values, lost = rng.integers(1, 900, (9, 12)).astype(invalid.dtype), rng.random((9, 12)) < 0.5
+    values[lost] = invalid
+    pixels, expected = np.indices((20, 17)).reshape(2, -1).T - 4, []
+    for x, y in pixels:
+        near = np.s_[max(y - 2, 0) : max(y + 3, 0), max(x - 2, 0) : max(x + 3, 0)]
+        valid = np.sort(values[near][~lost[near]])
+        expected.append(valid[len(valid) // 2] / 1000 if len(valid) >= 3 else np.nan)
+    np.testing.assert_allclose(Depth(values, 0.001).around(pixels + 0.5), expected, rtol=1e-6)
+
+
+def test_a_pixels_ray_does_not_depend_on_the_others_that_are_asked_for():
+    camera = CameraModel.from_info(Drive(size=(1280, 720)).info)
+    pixels = np.random.default_rng(0).random((200, 2)) * camera.size
+    with_a_far_one = camera.rays(np.vstack([pixels, (-900, 0)]))
+    np.testing.assert_allclose(camera.rays(pixels), with_a_far_one[:-1], atol=1e-6)

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from support.bags import encoded, texture
 
 from rumex_perception.imaging.messages import COLOR_LAYOUTS, BadImage, decode_color, decode_depth
+from rumex_perception.localization import Depth
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 CV_BRIDGE = """
@@ -81,6 +82,12 @@ def test_colour_agrees_with_cv_bridge(cv_bridge):
         np.testing.assert_array_equal(decode_color(message), expected, err_msg=message.encoding)
 
 
+def metres_of(message):
+    depth = Depth.from_message(message)
+    rows, columns = np.indices(depth.values.shape)
+    return depth.at(columns, rows)
+
+
 def test_depth_agrees_with_cv_bridge(cv_bridge):
     stored = np.arange(1, 13).reshape(3, 4) * 301
     messages = [
@@ -90,7 +97,7 @@ def test_depth_agrees_with_cv_bridge(cv_bridge):
     ]
     for message, expected in zip(messages, cv_bridge(messages, "passthrough"), strict=True):
         unit = 1 if message.encoding == "32FC1" else 0.001
-        np.testing.assert_allclose(decode_depth(message), expected * unit, rtol=1e-6)
+        np.testing.assert_allclose(metres_of(message), expected * unit, rtol=1e-6)
 
 
 @pytest.mark.parametrize("encoding", ["yuv422", "uyvy", "yuv422_yuy2", "yuyv"])
@@ -136,8 +143,8 @@ def test_nv12_however_a_driver_states_its_size(encoding, padding, stated):
 
 def test_the_realsense_sdks_zstd_frames():
     packed = zstandard.compress(struct.pack("<2H", 500, 1250))
-    depth = decode_depth(compressed(packed, "mono16; zstd; 2x1 step=4"))
-    np.testing.assert_array_equal(depth, [[0.5, 1.25]])
+    depth = metres_of(compressed(packed, "mono16; zstd; 2x1 step=4"))
+    np.testing.assert_allclose(depth, [[0.5, 1.25]], rtol=1e-6)
     for size, cause in ("1x1 step=3", "needs 3 bytes"), ("90000x90000 step=270000", "too large"):
         with pytest.raises(BadImage, match=cause):
             decode_color(compressed(packed, f"rgb8; zstd; {size}"))
@@ -214,10 +221,10 @@ def test_a_cut_compressed_frame_is_refused(kind, kept):
 
 
 def test_invalid_depth_is_nan():
-    millimetres = decode_depth(raw(np.array([[0, 1250]], np.uint16), "16UC1"))
-    metres = decode_depth(raw(np.array([[0, -1, np.nan, np.inf, -np.inf, 1.25]], "f4"), "32FC1", 3))
+    millimetres = metres_of(raw(np.array([[0, 1250]], np.uint16), "16UC1"))
+    metres = metres_of(raw(np.array([[0, -1, np.nan, np.inf, -np.inf, 1.25]], "f4"), "32FC1", 3))
     assert millimetres.dtype == metres.dtype == np.float32
-    np.testing.assert_array_equal(millimetres, [[np.nan, 1.25]])
+    np.testing.assert_allclose(millimetres, [[np.nan, 1.25]], rtol=1e-6)
     np.testing.assert_array_equal(metres, [[np.nan] * 5 + [1.25]])
 
 
@@ -227,7 +234,7 @@ def test_invalid_depth_is_nan():
 def test_compressed_depth(encoding, metres):
     data = struct.pack("<iff", 0, 10100, -1009) + encoded(np.array([[0, 1250]], np.uint16))
     message = compressed(data, f"{encoding}; compressedDepth png")
-    np.testing.assert_allclose(decode_depth(message), [[np.nan, metres]], rtol=1e-6)
+    np.testing.assert_allclose(metres_of(message), [[np.nan, metres]], rtol=1e-6)
     with pytest.raises(BadImage, match="is depth"):
         decode_color(message)
 

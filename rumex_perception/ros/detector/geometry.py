@@ -4,11 +4,13 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rumex_perception.arrays import Floats, RgbImage, size_of
+from rumex_perception.arrays import Floats
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.imaging.region import Region
 from rumex_perception.localization import Depth, Extrinsics, Fault, FrameGeometry
 from rumex_perception.localization.deprojection import DepthSource, deproject
@@ -31,7 +33,7 @@ class DetectedFrame:
     """A frame on its way from thread to thread. One thread has it at a time."""
 
     synced: SyncedFrame
-    image: RgbImage
+    picture: Reduced  # no larger than the network needs it
     region: Region
     detections: FrameDetections
     settings: DetectorSettings
@@ -50,7 +52,7 @@ class GeometrySource:
     def keypoints(self, frame: DetectedFrame) -> tuple[Floats, Any]:
         """In the optical frame, with their DepthSource, from what has arrived by now."""
         pixels, camera = frame.detections.leaves.keypoints.reshape(-1, 2), frame.synced.camera
-        if not len(pixels) or camera is None or camera.size != size_of(frame.image):
+        if not len(pixels) or camera is None or camera.size != frame.picture.size:
             return np.full((len(pixels), 3), np.nan), np.full(len(pixels), DepthSource.NONE)
         with suppress(NoTransform):  # reported with the plants
             self._extrinsics(frame)
@@ -89,8 +91,8 @@ class GeometrySource:
             camera=synced.camera,
             extrinsics=self._extrinsics(frame),
             fixed_from_base=pose,
-            window=frame.region.within(frame.image),
-            depth=self._depth(frame),
+            window=frame.region.window_in(frame.picture.size),
+            depth=partial(self._depth, frame),
             odom_from_base=odometry,
         )
 
@@ -104,7 +106,7 @@ class GeometrySource:
     def _depth(self, frame: DetectedFrame) -> Depth | None:
         message, frame_id = frame.synced.depth, frame.synced.header.frame_id
         if frame.depth is None and message is not None:
-            frame.depth = Depth.aligned_to(message, size_of(frame.image), frame_id)
+            frame.depth = Depth.aligned_to(message, frame.picture.size, frame_id)
             if isinstance(frame.depth, Fault):
                 self._diagnostics.note(frame.depth)
         return frame.depth if isinstance(frame.depth, Depth) else None

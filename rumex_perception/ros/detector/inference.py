@@ -7,14 +7,14 @@ from rclpy.clock import Clock
 
 from rumex_perception.arrays import RgbImage
 from rumex_perception.detector import Detector
-from rumex_perception.imaging.messages import BadImage, decode_color
+from rumex_perception.imaging.messages import BadImage, decode_reduced
 from rumex_perception.imaging.statistics import DriftWatch
 from rumex_perception.localization import Fault
 from rumex_perception.ros.common.diagnostics import Diagnostics
-from rumex_perception.ros.common.messages import DetectionArrays
 from rumex_perception.ros.detector.geometry import DetectedFrame
 from rumex_perception.ros.detector.inputs import SyncedFrame
 from rumex_perception.ros.detector.publishers import Publishers
+from rumex_perception.ros.detector.serialized import leaf_array
 from rumex_perception.ros.detector.worker import Worker
 from rumex_perception.site.settings import DetectorSettings
 
@@ -39,7 +39,6 @@ class InferenceThread:
     ) -> None:
         self._current, self._publishers, self._diagnostics = current, publishers, diagnostics
         self._clock, self._pass_on = clock, pass_on
-        self._messages = DetectionArrays()
         self._drift: DriftWatch | None = None
         self._drift_checked = 0.0
         self._worker = Worker(self._process, lambda error: diagnostics.failure("model", error))
@@ -56,22 +55,22 @@ class InferenceThread:
         start, diagnostics = time.perf_counter(), self._diagnostics
         detector, settings = self._current()
         try:
-            image = decode_color(frame.image)
+            picture = decode_reduced(frame.image, detector.reduction)
         except BadImage as error:
             diagnostics.count("bad")
             diagnostics.note(Fault("camera", "bad frames", str(error)))
             return
-        detections = detector.process(image)
-        self._publishers.leaves.publish(self._messages.of_leaves(frame.header, detections.leaves))
+        detections = detector.process(picture.image, picture.factor)
+        self._publishers.leaves.publish(leaf_array(frame.header, detections.leaves))
         diagnostics.count("answered", self._clock.now().nanoseconds * 1e-9 - frame.seconds)
 
         if detections.out_of_rows:
             diagnostics.note(_OUT_OF_ROWS)
-        self._watch_drift(detector, image, settings)
+        self._watch_drift(detector, picture.image, settings)
         network = detections.seconds["network"]
         diagnostics.count("network", network)
         diagnostics.count("around the network", time.perf_counter() - start - network)
-        self._pass_on(DetectedFrame(frame, image, detector.region, detections, settings))
+        self._pass_on(DetectedFrame(frame, picture, detector.region, detections, settings))
 
     def _watch_drift(self, detector: Detector, image: RgbImage, settings: DetectorSettings) -> None:
         expected = detector.model.info.scene

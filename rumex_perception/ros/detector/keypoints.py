@@ -6,8 +6,8 @@ from collections.abc import Callable
 from rclpy.publisher import Publisher
 
 from rumex_perception.ros.common.diagnostics import Diagnostics
-from rumex_perception.ros.common.messages import keypoint_cloud
 from rumex_perception.ros.detector.geometry import DetectedFrame, GeometrySource
+from rumex_perception.ros.detector.serialized import keypoint_cloud
 from rumex_perception.ros.detector.worker import BACKLOG, Worker
 
 

@@ -10,10 +10,10 @@ from rumex_perception.localization import Fault, Localization, Localizer, Tracks
 from rumex_perception.localization.localizer import TIME_JUMPED_BACK
 from rumex_perception.plants import Plant
 from rumex_perception.ros.common.diagnostics import Diagnostics
-from rumex_perception.ros.common.messages import DetectionArrays
 from rumex_perception.ros.detector.geometry import DetectedFrame, GeometrySource
 from rumex_perception.ros.detector.publishers import Publishers
 from rumex_perception.ros.detector.readiness import Readiness
+from rumex_perception.ros.detector.serialized import plant_array
 from rumex_perception.ros.detector.worker import BACKLOG, Worker
 
 
@@ -30,7 +30,6 @@ class LocalizationThread:
         self.conflict: Fault | None = None  # set by the node while the ROS graph is ambiguous
         self._localizer, self._publishers, self._readiness = localizer, publishers, readiness
         self._geometry, self._diagnostics, self._pass_on = geometry, diagnostics, pass_on
-        self._messages = DetectionArrays()
         self._listed: Tracks | None = None
         self._by_depth: list[bool] = []  # for the roots of the last frame that had any
         self._fixed_frame = ""
@@ -58,7 +57,7 @@ class LocalizationThread:
             self._by_depth = result.measurements.by_depth.tolist()
         if result.tracks is not None:
             header = Header(stamp=frame.synced.header.stamp, frame_id=frame.settings.fixed_frame)
-            self._publishers.plants.publish(self._messages.of_plants(header, result.tracks))
+            self._publishers.plants.publish(plant_array(header, result.tracks))
             self._readiness.renew(frame.synced.received + frame.settings.ready_timeout)
             self._diagnostics.count("located", time.thread_time() - start)
         for fault in result.faults:
@@ -83,7 +82,7 @@ class LocalizationThread:
         if isinstance(geometry, Fault):
             return Localization(faults=(geometry,))
         self._localizer.configure(frame.settings)
-        return self._localizer.update(_plants_on_demand(frame), geometry, frame.image)
+        return self._localizer.update(_plants_on_demand(frame), geometry, frame.picture)
 
 
 def _plants_on_demand(frame: DetectedFrame) -> Iterator[Plant]:

@@ -10,6 +10,8 @@ from std_msgs.msg import Header
 
 from rumex_perception.arrays import RgbImage
 from rumex_perception.drawing import draw_leaves, draw_plants, draw_status, shade_outside
+from rumex_perception.imaging.messages import decode_color
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.imaging.resampling import rescale
 from rumex_perception.localization import Localization
 from rumex_perception.ros.common.diagnostics import Diagnostics
@@ -75,8 +77,11 @@ class VisualizationThread:
 
 
 def _draw(frame: DetectedFrame, result: Localization) -> RgbImage:
-    scale = min(frame.settings.overlay_width / frame.image.shape[1], 1)
-    small = rescale(frame.image, scale)
+    picture = frame.picture
+    scale = min(frame.settings.overlay_width / picture.size[0], 1)
+    if scale * picture.factor > 1:  # the overlay shows more than the network saw
+        picture = Reduced(decode_color(frame.synced.image))
+    small = rescale(picture.image, scale * picture.factor)
     leaves = frame.detections.leaves.transformed(scale * np.eye(2, 3))
     plants = [
         replace(plant, root=scale * plant.root, covariance=scale**2 * plant.covariance)
