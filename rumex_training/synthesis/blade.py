@@ -64,7 +64,7 @@ def _outline(rng: Generator, size: Size, half_width: float, lobed: bool) -> Floa
 
 def _midrib(rng: Generator, size: Size) -> Floats:
     along = (np.arange(size[0], dtype=np.float32) - _BASE_X) / LENGTH
-    half_width = rng.uniform(1, 2.5) * (1 - along * rng.uniform(0.7, 1)).clip(0.05, 1)
+    half_width = rng.uniform(1, 3.1) * (1 - along * rng.uniform(0.7, 1)).clip(0.05, 1)
     across = np.abs(np.arange(size[1], dtype=np.float32)[:, None] + 0.5 - size[1] / 2)
     return (half_width + 0.5 - across).clip(0, 1) * (along > -0.02)
 

@@ -1,19 +1,28 @@
 """Scenes written as a CVAT export."""
 
-from collections.abc import Sequence
+import os
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context, parent_process
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from rumex_perception.console import track
 from rumex_perception.formats.cvat import CvatImage, cvat_writer
+from rumex_perception.parallel import usable_cores
 from rumex_training.labels.labels import LabelledImage
 from rumex_training.synthesis.cutouts import Cutouts
 from rumex_training.synthesis.scene import LEAF_LENGTH, WORN_SHARE, draw_scene
 
 SIDE = 352
 _DISTANCES = {0.45: 0.3, 1.0: 0.42, 1.5: 0.28}  # how large the leaves are, and how often
+_SCENES_A_JOB = 40  # each job is sent the cut-outs anew
 
 
 def write_scenes(
@@ -25,29 +34,69 @@ def write_scenes(
     worn_share: float = WORN_SHARE,
     grounds: Sequence[Sequence[LabelledImage]] = (),
 ) -> None:
+    """The same scenes on any number of cores."""
     (folder / "images").mkdir(parents=True)
+    scenes = _Scenes(folder / "images", seed, cutouts, side, worn_share, grounds)
     with cvat_writer(folder / "annotations.xml") as add:
-        for index in track(range(count), "Drawing scenes"):
-            rng, name, size = np.random.default_rng([seed, index]), f"{index:06}.jpg", (side, side)
-            zoom = rng.choice(list(_DISTANCES), p=list(_DISTANCES.values())) * side / SIDE
-            image, labels = draw_scene(
-                rng,
-                size,
-                cutouts,
-                grounds=grounds,
-                leaf_length=LEAF_LENGTH * zoom,
-                worn_share=worn_share,
-            )
-            Image.fromarray(image).save(folder / "images" / name, quality=92, subsampling=0)
-            add(
-                CvatImage(
-                    name,
-                    size,
-                    labels.leaves,
-                    labels.outlines,
-                    labels.difficult,
-                    labels.roots if len(labels.leaves) else (),  # all may be hidden
-                    other_weeds=labels.other_weeds,
-                    complete=True,
-                )
-            )
+        for scene in track(_written(scenes, count), "Drawing scenes", count):
+            add(scene)
+
+
+@dataclass(frozen=True)
+class _Scenes:
+    images: Path
+    seed: int
+    cutouts: Cutouts | None
+    side: int
+    worn_share: float
+    grounds: Sequence[Sequence[LabelledImage]]
+
+    def write(self, index: int) -> CvatImage:
+        rng, name = np.random.default_rng([self.seed, index]), f"{index:06}.jpg"
+        zoom = rng.choice(list(_DISTANCES), p=list(_DISTANCES.values())) * self.side / SIDE
+        size = self.side, self.side
+        image, labels = draw_scene(
+            rng,
+            size,
+            self.cutouts,
+            grounds=self.grounds,
+            leaf_length=LEAF_LENGTH * zoom,
+            worn_share=self.worn_share,
+        )
+        Image.fromarray(image).save(self.images / name, quality=92, subsampling=0)
+        return CvatImage(
+            name,
+            size,
+            labels.leaves,
+            labels.outlines,
+            labels.difficult,
+            labels.roots if len(labels.leaves) else (),  # all may be hidden
+            other_weeds=labels.other_weeds,
+            complete=True,
+        )
+
+
+def _written(scenes: _Scenes, count: int) -> Iterator[CvatImage]:
+    workers = min(usable_cores(), count // (2 * _SCENES_A_JOB))
+    if workers < 2:
+        yield from map(scenes.write, range(count))
+        return
+    # Not forked: the caller may have started CUDA or a pool of threads.
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _prepare_worker)
+    try:
+        yield from pool.map(scenes.write, range(count), chunksize=_SCENES_A_JOB)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepare_worker() -> None:
+    """Ctrl-C is for the parent to handle, and no worker outlives a parent that was killed."""
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()

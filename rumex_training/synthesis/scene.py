@@ -117,9 +117,9 @@ class Grower:
             patch = lay(rng, sprite, base, bearing + rng.normal(0, 0.28), length)
             stem = patch.vein[[0, 0]]
             if has_stem:
-                stem = _curve(root, patch.vein, shown=rng.uniform(0.45, 1))
+                stem = _curve(root, patch.vein, shown=rng.uniform(0.35, 1))
                 self.canvas.stroke(
-                    stem, length * rng.uniform(0.022, 0.042), rib * rng.uniform(0.85, 1.15)
+                    stem, length * rng.uniform(0.022, 0.05), rib * rng.uniform(0.85, 1.15)
                 )
             self.canvas.add_leaf(rng, patch, stem, length < _SMALLEST_COUNTED * self.leaf_length)
 

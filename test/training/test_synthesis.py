@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rumex_perception.leaves import BASE, Leaves
+from rumex_perception.recordings.bag.writer import write_bag
 from rumex_training.data.datasets import read_labelled, read_source
+from rumex_training.data.examples import dock_free_ground
 from rumex_training.labels.labels import Labels
 from rumex_training.synthesis import dataset, draw_scene
 from rumex_training.synthesis.cutouts import Cutouts
@@ -82,3 +84,15 @@ def test_a_scene_whose_leaves_are_all_hidden_is_read_as_one_without_dock(tmp_pat
     )
     dataset.write_scenes(tmp_path, 1, side=64)
     assert len(read_source(tmp_path).train) == 1
+
+
+def test_scenes_are_the_same_on_any_number_of_cores(tmp_path, monkeypatch):
+    write_bag(tmp_path / "grass", [np.full((96, 96, 3), (60, 110, 40), np.uint8)] * 2)
+    grounds = [dock_free_ground(tmp_path / "grass")]
+    monkeypatch.setattr(dataset, "_SCENES_A_JOB", 1)
+    for cores in (1, 2):
+        monkeypatch.setattr(dataset, "usable_cores", lambda cores=cores: cores)
+        dataset.write_scenes(tmp_path / str(cores), 5, side=128, grounds=grounds)
+    one, two = ([file.read_bytes() for file in sorted(tmp_path.glob(f"{n}/**/*.*"))] for n in "12")
+    assert len(one) == 6
+    assert one == two

@@ -18,7 +18,7 @@ def has_rumexleaves_boxes(annotations: Sequence[Annotation]) -> bool:
     Files get merged and renamed, so the veins decide: they run through the boxes' centres.
     """
     votes = 0.0
-    for annotation in annotations:
+    for annotation in (each for each in annotations if each.shapes["box"]):
         middles = [vein_of(line.values).mean(axis=0) for line in annotation.shapes["polyline"]]
         for box in annotation.shapes["box"] if middles else ():
             first, second = box.values[:2], box.values[2:4]

@@ -16,15 +16,16 @@ def pair(
     outlines: Sequence[Floats], polylines: Sequence[Floats], known: Mapping[int, int]
 ) -> dict[int, int]:
     """Polyline index to outline index, one to one: those `known`, then at the least misfit."""
-    from scipy.optimize import linear_sum_assignment  # slow, and plant boxes don't need it
+    if not outlines or len(known) == len(polylines):
+        return dict(known)
+    from scipy.optimize import linear_sum_assignment  # slow to import
 
     costs = np.full((len(polylines), len(outlines)), _WORST_MISFIT)
-    if costs.size:
-        middles = np.array([vein_of(polyline).mean(axis=0) for polyline in polylines])
-        for column, outline in enumerate(outlines):
-            centre, diameter = _enclosing_circle(outline)
-            for row in np.flatnonzero(np.linalg.norm(middles - centre, axis=1) < diameter).tolist():
-                costs[row, column] = min(_misfit(outline, polylines[row]), _WORST_MISFIT)
+    middles = np.array([vein_of(polyline).mean(axis=0) for polyline in polylines])
+    for column, outline in enumerate(outlines):
+        centre, diameter = _enclosing_circle(outline)
+        for row in np.flatnonzero(np.linalg.norm(middles - centre, axis=1) < diameter).tolist():
+            costs[row, column] = min(_misfit(outline, polylines[row]), _WORST_MISFIT)
     costs[list(known), list(known.values())] = -2 * _WORST_MISFIT
     chosen = zip(*linear_sum_assignment(costs), strict=True)
     return {int(row): int(column) for row, column in chosen if costs[row, column] < _WORST_MISFIT}
