@@ -6,14 +6,15 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from rumex_perception.arrays import RgbImage, size_of
+from rumex_perception.arrays import RgbImage
 from rumex_perception.detector import Detector
-from rumex_perception.imaging.messages import BadImage, decode_color
+from rumex_perception.imaging.messages import BadImage, decode_color, decode_reduced
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.localization import Depth, Extrinsics, Fault, FrameGeometry
 from rumex_perception.parallel import ordered_map
 from rumex_perception.plants import FrameDetections
@@ -34,10 +35,16 @@ NO_TRANSFORM = Fault(
 
 @dataclass(frozen=True, eq=False)
 class SurveyedFrame:
-    image: RgbImage
+    color: Any  # the message's fields
+    picture: Reduced  # as the detector saw it
     detections: FrameDetections
     geometry: FrameGeometry
     depth_fault: Fault | None = None
+
+    @cached_property
+    def image(self) -> RgbImage:
+        """At the camera's own size."""
+        return self.picture.image if self.picture.factor == 1 else decode_color(self.color)
 
 
 def surveyed_frames(rig: Rig, detector: Detector) -> Iterator[SurveyedFrame | Fault]:
@@ -55,20 +62,21 @@ def _survey(rig: Rig, detector: Detector, messages: tuple[Any, Any]) -> Surveyed
     if not np.isfinite(pose + mount).all():
         return NO_TRANSFORM
     try:
-        image = decode_color(color)
+        picture = decode_reduced(color, detector.reduction)
     except BadImage as error:
         return _unreadable(error)
-    depth = depth_message and Depth.aligned_to(depth_message, size_of(image), color.header.frame_id)
+    depth = depth_message and Depth.aligned_to(depth_message, picture.size, color.header.frame_id)
     geometry = FrameGeometry(
         stamp=float(stamps[0]),
         camera=rig.camera,
         extrinsics=Extrinsics(mount, rig.base_height),
         fixed_from_base=pose,
-        window=detector.region.within(image),
+        window=detector.region.window_in(picture.size),
         depth=depth if isinstance(depth, Depth) else None,
     )
     fault = depth if isinstance(depth, Fault) else None
-    return SurveyedFrame(image, detector.process(image), geometry, fault)
+    detections = detector.process(picture.image, picture.factor)
+    return SurveyedFrame(color, picture, detections, geometry, fault)
 
 
 def _with_depth(rig: Rig) -> Iterator[tuple[Any, Any]]:

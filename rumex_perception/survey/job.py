@@ -145,7 +145,7 @@ class _Walk:
                 self._note(frame)
                 continue
             geometry = frame.geometry
-            result = localizer.update(frame.detections.plants, geometry, frame.image)
+            result = localizer.update(frame.detections.plants, geometry, frame.picture)
             log.update(frame, result)
             self._note(*result.faults, frame.depth_fault)
             if result.footprint is not None:
