@@ -15,12 +15,15 @@ import numpy as np
 from rumex_perception.arrays import Bools, Floats
 from rumex_perception.leaves import STEM_END, TIP, Leaves, axes_along
 
+_Shape = tuple[float, float, float]
+
 DOUBTFUL = 0.75  # of the threshold
 
 # How far behind the leaf its root is expected, and the deviations along and across that line, in
-# blade lengths. A visible stem ends nearer to the root and points at it better.
-_WITH_STEM = (0.2, 0.4, 0.15)
-_WITHOUT_STEM = (0.4, 0.6, 0.25)
+# blade lengths: with a visible stem, and without. Wide votes keep a rosette's leaves together, but
+# let its outer leaves push the root about, so a plant is then placed by shorter ones.
+_GATHERING = (0.2, 0.4, 0.15), (0.4, 0.6, 0.25)
+_PLACING = (0.2, 0.3, 0.2), (0.25, 0.3, 0.2)
 _HEART = 0.75  # blade lengths around a vote, within which others are taken to be of its plant
 _MID_VEIN = 5
 _TAILS = 2.0  # degrees of freedom of a vote's t distribution: leaves get bent and trodden on
@@ -48,13 +51,14 @@ def find_plants(leaves: Leaves) -> list[Plant]:
     """Every leaf goes to exactly one plant. The best supported plant comes first."""
     if not len(leaves):
         return []
-    votes = _Votes.cast_by(leaves)
+    votes = _Votes.cast_by(leaves, _GATHERING)
     crossings, _ = votes.converge(votes.place, np.ones((len(leaves), len(leaves)), bool))
     carried_off = votes.distances(crossings).diagonal() >= _GATE  # by a plant that isn't its own
     crossings[carried_off] = votes.place[carried_off]
     seeds, members = _share_out(votes.distances(crossings), votes.weight)
     starts, members = _split_twins(crossings[seeds], members, votes, leaves)
     roots, information = votes.converge(starts, members)
+    roots, _ = _Votes.cast_by(leaves, _PLACING).converge(roots, members)
     shared = (_SHARED_ERROR * (members @ leaves.length) / members.sum(axis=1)) ** 2
     covariances = np.linalg.inv(information) + shared[:, None, None] * np.eye(2)
     rows = [tuple(own.nonzero()[0].tolist()) for own in members]
@@ -76,12 +80,12 @@ class _Votes:
     weight: Floats  # N
 
     @classmethod
-    def cast_by(cls, leaves: Leaves) -> _Votes:
+    def cast_by(cls, leaves: Leaves, shapes: tuple[_Shape, _Shape]) -> _Votes:
         lowest = leaves.keypoints[:, STEM_END]
         # The box's axis, a pixel long, settles the direction when the keypoints coincide.
         back = lowest - leaves.keypoints[:, _MID_VEIN] - leaves.direction
         axes = axes_along(np.arctan2(back[:, 1], back[:, 0]))
-        shape = np.where(leaves.has_stem[:, None], _WITH_STEM, _WITHOUT_STEM)
+        shape = np.where(leaves.has_stem[:, None], *shapes)
         place = lowest + (shape[:, 0] * leaves.length)[:, None] * axes[:, 0]
         # Errors go by the plant's longest leaf: a young one points no better for being short.
         apart = np.linalg.norm(place[:, None] - place, axis=2)

@@ -35,9 +35,9 @@ _LOST = 2.0  # weight without a sighting
 _TOOL_MARGIN = 0.25  # metres past the tool, for its size and the root's error
 _RANGE = 10.0  # metres from the camera
 _OWN_ROSETTE = 3.6  # the spread of leaves that sets a plant apart from one that it fully overlaps
-_TOUCHING = 0.3  # of two plants' reaches together; neighbours' tips may overlap this much
+_TOUCHING = 0.2  # of two plants' reaches together; neighbours' tips may overlap this much
 # A lone broad leaf is often no dock's, so a plant with so little spread needs this high a score.
-_LONE_SPREAD, _LONE_SCORE = 0.6, 0.75
+_LONE_SPREAD, _LONE_SCORE = 0.8, 0.75
 _TRAITS = "score", "reach", "foliage", "spread"
 _TRACK = np.dtype(
     [
@@ -294,7 +294,8 @@ def _is_stray_of(tracks: Any) -> Any:
     apart = np.linalg.norm(tracks["position"][:, None] - tracks["position"], axis=2)
     overlap = 1 - apart / (tracks["reach"][:, None] + tracks["reach"] + 1e-9)
     leafier = tracks["foliage"] > tracks["foliage"][:, None]
-    return leafier & (overlap > _TOUCHING) & (_OWN_ROSETTE * overlap > tracks["spread"][:, None])
+    surrounded = (tracks["spread"] * tracks["presence"])[:, None]  # over all frames with it in view
+    return leafier & (overlap > _TOUCHING) & (_OWN_ROSETTE * overlap > surrounded)
 
 
 def _estimates(tracks: Any, covariance: Floats) -> Tracks:

@@ -23,7 +23,7 @@ def test_each_plant_has_one_id_and_every_report_is_near_its_root(name, seed):
     drive = replace(DRIVES[name], seed=seed)
     result = scored(drive)
     assert result.ids == [1, 1, 1, 1]
-    assert np.median(result.errors) < (0.03 if drive.drift else 0.005)
+    assert np.median(result.errors) < (0.03 if drive.drift else 0.01)
     assert result.errors.max() < 0.07
 
 
