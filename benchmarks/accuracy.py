@@ -18,7 +18,7 @@ from rumex_perception.imaging.photos import read_photo
 from rumex_training.data.datasets import read_labelled
 from rumex_training.evaluation.metrics import LOWEST_SCORE, precision_and_recall, score
 from rumex_training.evaluation.plants import dock_ap, false_plants_per_100
-from rumex_training.network.inference import FLIPS
+from rumex_training.network.base import FLIPS
 
 ROWS = ("field", "camera", "sizes", "meadow", "clips", "lawn", "tiles", "roots", "rumexleaves")
 

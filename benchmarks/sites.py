@@ -12,7 +12,7 @@ from rumex_perception.arrays import size_of
 from rumex_perception.imaging.resampling import rescale
 from rumex_training.data.datasets import Dataset
 from rumex_training.labels.visibility import clip_to_frame
-from rumex_training.network.inference import FLIPS
+from rumex_training.network.base import FLIPS
 
 CAMERA = (1280, 720)
 PIXELS_A_METRE = 1099  # from the documented mount

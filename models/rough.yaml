@@ -1,5 +1,7 @@
-# The starter's first stage, on small crops. Shares: scenes, handheld, lawn_weeds.
+# The starter's first stage, from labels alone. Shares: scenes, handheld, lawn_weeds.
 extends: fast
-steps: 4500
-shares: [0.8, 0.13, 0.07]
-augmentation: {blank: 0.005}
+steps: 3039
+batch: 64
+frozen: [stem]
+shares: [0.84, 0.09, 0.07]
+augmentation: {crop: 288, leaf_length: [50, 300], blank: 0.01, haze: 0.08, compressed: 0.12}

@@ -13,6 +13,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    model_validator,
 )
 
 from rumex_perception.documents import read_yaml
@@ -51,6 +52,10 @@ class Augmentation(Section, frozen=True):
     lighting: NonNegativeFloat = 0.25  # patches of sun and shade
     shadows: Share = 0.15  # of images, crossed by a hard shadow
     soft: Share = 0.2  # of images, at a fraction of their resolution
+    haze: Share = 0.0  # of images, as through a misted lens or at dusk: faint and grainy
+    compressed: Share = 0.0  # of images, saved as a poor JPEG
+    # Shows every labelled crop in all four flips, which costs the loaders nothing. For a GPU.
+    all_flips: bool = False
     mosaic: bool = True  # pictures smaller than the crop share it, instead of lying on black
     blur: NonNegativeFloat = 1.0  # pixels
     noise: NonNegativeFloat = 5.0  # grey levels
@@ -113,13 +118,18 @@ class Foundation(Section, frozen=True):
     weight: NonNegativeFloat = 1.0
     share: Annotated[float, Field(gt=0, lt=1)] = 0.35  # of --minutes, at most, for labelling
     views: Annotated[int, Field(ge=1, le=8)] = 4  # flips and scales of a frame, as time allows
-    crops: PositiveInt = 6000  # whose features a new head is trained on
+    # A new teacher's head is trained on the features of this many crops. With None every step has
+    # new crops, and the layers under the head are tuned too, which is work for a GPU.
+    crops: PositiveInt | None = 6000
+    # In `rumex train`, the weights of its maps and its features as targets on every crop.
+    imitation: NonNegativeFloat = 0.0
+    alignment: NonNegativeFloat = 0.0
 
 
 class Recipe(Section, frozen=True):
     network: Literal["fast", "paper", "foundation"] = "fast"
     pretrained: bool = True  # a new network's backbone starts from ImageNet
-    input_size: tuple[Side, Side] = (640, 384)
+    input_size: tuple[Side, Side] = (736, 416)
     # `rumex adapt` changes the input size until the field's median leaf is about this long in it,
     # unless a recipe sets that size.
     median_leaf: Range | None = (50, 160)
@@ -140,6 +150,12 @@ class Recipe(Section, frozen=True):
     cyclegan: CycleGan = CycleGan()
     teacher: Teacher = Teacher()
     foundation: Foundation = Foundation()
+
+    @model_validator(mode="after")
+    def _suits_the_network(self) -> Recipe:
+        if self.network != "fast" and (self.augmentation.all_flips or self.foundation.imitation):
+            raise ValueError("only the fast network takes `all_flips` and `imitation`")
+        return self
 
     @classmethod
     def load(cls, name_or_file: str, base: Recipe | None = None, usual: str = "fast") -> Recipe:

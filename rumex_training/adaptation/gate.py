@@ -12,7 +12,8 @@ from rumex_training.adaptation.field import FieldFrames
 from rumex_training.evaluation.metrics import LOWEST_SCORE, accuracy, score
 from rumex_training.evaluation.plants import false_plants_per_100
 from rumex_training.labels.labels import LabelledImage, Labels
-from rumex_training.network.inference import FLIPS, predict_tta
+from rumex_training.network.base import FLIPS
+from rumex_training.network.inference import predict_tta
 
 FEWEST_LEAVES = 10
 _SOURCE_KEPT = 0.85

@@ -5,24 +5,25 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, groupby
 
 import numpy as np
 
 from rumex_perception.arrays import RgbImage, size_of
 from rumex_perception.console import progress_bar
-from rumex_perception.imaging.letterbox import padded
-from rumex_perception.imaging.resampling import rescale
-from rumex_perception.inference.model import ModelInfo
+from rumex_perception.imaging.letterbox import Letterbox, padded
+from rumex_perception.imaging.region import Window
 from rumex_perception.leaves import Leaves
 from rumex_training.adaptation.consensus import Consensus, merge
-from rumex_training.network.base import LeafNetwork
+from rumex_training.network.base import FLIPS, Flip, LeafNetwork
 from rumex_training.network.foundation.network import FoundationNetwork
-from rumex_training.network.inference import FLIPS, Flip, detector_of, predict_tta
+from rumex_training.network.inference import FAINTEST_LEAF, unflipped
 
 _ZOOMS = (1.0, 0.8, 1.2, 1.0, 0.9, 1.1, 0.7, 1.3)  # of each view in turn
 _GOOD_LEAVES = (50, 115)  # pixels; stems need the longer, and beyond it blades are split
 _SECOND_OPINION = 0.35  # its weight against the teacher's views
 _SECOND_EXACTNESS = 0.1  # it knows better that a leaf is there than where its stem is
+_GPU_BATCH = 8  # pictures; a CPU gains nothing from several
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Labeller:
 
     def find(self, image: RgbImage, scale: float, flip: Flip = FLIPS[0]) -> Leaves:
         """One pass of the teacher."""
-        return self._run(self.teacher, image, scale, [flip])[0]
+        return self._run(self.teacher, [image], scale, [flip])[0][0]
 
     def label(
         self, images: Sequence[RgbImage], scale: float, allowance: Allowance
@@ -66,29 +67,42 @@ class Labeller:
         views: dict[int, list[Leaves]] = defaultdict(list)
         seconds: dict[int, list[Leaves]] = {}
         rounds = int(np.clip(allowance.passes / max(len(images), 1), 1, allowance.views))
+        order = spread_order(len(images))
+        together = 1 if next(self.teacher.parameters()).is_cpu else _GPU_BATCH
         with progress_bar("Labelling") as progress:
             for view, zoom in enumerate(_ZOOMS[:rounds]):
                 started = time.monotonic()
-                for done, index in enumerate(spread_order(len(images))):
+                for done in range(0, len(order), together):
                     if done and not view and time.monotonic() > deadline:
                         break
-                    views[index].append(self.find(images[index], scale * zoom, FLIPS[view % 4]))
+                    rows = order[done : done + together]
+                    batch = [images[row] for row in rows]
+                    found = self._run(self.teacher, batch, scale * zoom, [FLIPS[view % 4]])
+                    for row, leaves in zip(rows, found, strict=True):
+                        views[row] += leaves
                     if self.second and not view:
-                        seconds[index] = self._run(self.second, images[index], scale, FLIPS)
-                    progress(view * len(images) + done + 1, rounds * len(images))
+                        found = self._run(self.second, batch, scale, FLIPS)
+                        seconds.update(zip(rows, found, strict=True))
+                    progress(view * len(images) + done + len(rows), rounds * len(images))
                 next_round = (time.monotonic() - started) * (_ZOOMS[(view + 1) % 8] / zoom) ** 2
                 if len(views) < len(images) or time.monotonic() + next_round > deadline:
                     break
         return {index: _merged(views[index], seconds.get(index, [])) for index in sorted(views)}
 
     def _run(
-        self, network: LeafNetwork, image: RgbImage, scale: float, flips: Sequence[Flip]
-    ) -> list[Leaves]:
-        scaled = rescale(image, scale)
-        size = padded(*size_of(scaled))
-        info = ModelInfo(network=network.name, input_size=size, any_shape=True, threshold=0)
-        found = predict_tta(detector_of(network, info, species=self.species).detect, scaled, flips)
-        return [leaves.transformed(np.eye(2, 3) / scale) for leaves in found]
+        self, network: LeafNetwork, images: list[RgbImage], scale: float, flips: Sequence[Flip]
+    ) -> list[list[Leaves]]:
+        """For each picture, the leaves in each flip. Neighbours of one size share a pass."""
+        found = []
+        for (width, height), alike in groupby(images, size_of):
+            size = padded(width * scale, height * scale)
+            letterbox = Letterbox.fit(Window(0, 0, width, height), size, scale)
+            views = [each[::y, ::x] for each in map(letterbox.cut, alike) for x, y in flips]
+            found += [
+                letterbox.restore(unflipped(leaves.above(FAINTEST_LEAF), flip, size))
+                for leaves, flip in zip(network.find(views, self.species), cycle(flips))
+            ]
+        return [found[first : first + len(flips)] for first in range(0, len(found), len(flips))]
 
 
 def _merged(teacher: list[Leaves], second: list[Leaves]) -> Consensus:

@@ -47,7 +47,10 @@ def find_in_boxes(
 def with_leaves(
     entries: Sequence[LabelledImage], found: dict[int, Consensus], recipe: Recipe
 ) -> list[LabelledImage]:
-    """A picture with no leaf to teach is left out: it would teach only that grass is no dock."""
+    """A picture with no leaf to teach is left out: it would teach only that grass is no dock.
+
+    A student that imitates the teacher learns from it all the same.
+    """
     labelled = [entry for entry in entries if not lacks_leaves(entry)]
     if found:
         thresholds = Thresholds.of_field(found.values(), recipe.teacher)
@@ -57,6 +60,9 @@ def with_leaves(
         boxed = sum(map(lacks_leaves, entries))
         taught = len(labelled) - (len(entries) - boxed)
         logger.info("Found leaves to teach in %d of %d pictures of whole docks.", taught, boxed)
+    if recipe.foundation.imitation:
+        kept = {entry.read for entry in labelled}
+        labelled += [entry for entry in entries if entry.read not in kept]
     return labelled
 
 

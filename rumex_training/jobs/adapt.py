@@ -93,7 +93,7 @@ class Adaptation:
 
     def _open_sources(self, recipe: Recipe) -> Sources:
         paths = self.sources + (self.paths if self.method.needs_true_labels else ())
-        if not paths:
+        if not paths:  # drawn here, so that it is not charged to the minutes
             asked = time.monotonic()
             default_source(recipe.scenes)
             self.started += time.monotonic() - asked
@@ -187,4 +187,6 @@ def recipe_to_adapt(config: str | None, info: ModelInfo) -> Recipe:
             f"The recipe {config} is for the {recipe.network} network, and the model is a "
             f"{info.network} one. Give another --config or --model."
         )
+    if recipe.foundation.imitation:
+        raise RumexError(f"`imitation` is for `rumex train`. Remove it from {config}.")
     return recipe

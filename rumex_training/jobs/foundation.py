@@ -1,4 +1,4 @@
-"""`rumex train --config foundation`: from labelled images to a foundation teacher's head."""
+"""`rumex train --config foundation`: from labelled images to a foundation teacher."""
 
 from pathlib import Path
 
@@ -27,12 +27,20 @@ def train_teacher(
     work = Workspace.beside(out, (recipe, budget, seed), sources.paths)
     torch.manual_seed(seed)
     teacher = FoundationNetwork(recipe.pretrained).to(hardware.accelerator)
+    if recipe.foundation.crops is None:
+        recipe = recipe.changed({"frozen": (*recipe.frozen, "dino")})
     crops = Batches(sources.train, [], recipe, teacher.encode, (seed,))
-    features = FeatureBatches(
-        crops, lambda images: teacher.features(images.to(hardware.accelerator)), work.folder
-    )
-    trained = fit(Learner(teacher.head, [], features, budget), hardware, work.folder)
-    teacher.head.load_state_dict(trained.network.state_dict())
+    if recipe.foundation.crops is None:
+        learner = Learner(teacher, [], crops, budget)
+    else:
+        features = FeatureBatches(
+            crops,
+            recipe.foundation.crops,
+            lambda images: teacher.features(images.to(hardware.accelerator)),
+            work.folder,
+        )
+        learner = Learner(teacher.head, [], features, budget)
+    learner.network.load_state_dict(fit(learner, hardware, work.folder).network.state_dict())
     with new_folder(out) as draft:
         teacher.write(draft)
     work.remove()

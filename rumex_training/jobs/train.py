@@ -15,11 +15,12 @@ from rumex_perception.files import new_folder, refuse_occupied
 from rumex_perception.imaging.region import Region
 from rumex_perception.inference.activation import active_model
 from rumex_perception.inference.backends.protocol import NonFiniteOutput
-from rumex_perception.inference.model import ModelInfo
+from rumex_perception.inference.model import STARTER, ModelInfo
 from rumex_training.adaptation.consensus import Consensus
 from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.gate import DIVERGED
 from rumex_training.adaptation.methods.fixed_teacher import FixedTeacher
+from rumex_training.adaptation.methods.imitation import Imitation
 from rumex_training.adaptation.plant_boxes import lacks_leaves
 from rumex_training.adaptation.pseudo_labels import Thresholds
 from rumex_training.data.sources import Sources
@@ -29,7 +30,8 @@ from rumex_training.jobs.frames import Recording
 from rumex_training.jobs.preparation import Preparation, open_labeller
 from rumex_training.jobs.workspace import Workspace
 from rumex_training.network import LeafNetwork, new_network
-from rumex_training.network.inference import LOWEST_SCORE
+from rumex_training.network.foundation.network import FoundationNetwork
+from rumex_training.network.inference import FAINTEST_LEAF
 from rumex_training.recipe import Recipe
 from rumex_training.report.page import REPORT_FILE, training_report
 from rumex_training.training.hardware import Hardware, explaining_gpu_memory
@@ -67,6 +69,9 @@ class Training:
             info = info.model_copy(update={"region": teacher.region})
             frames = self._lessons(teacher, sources, work)
             objectives = [self._taught_by(teacher, frames)]
+        if self.recipe.foundation.imitation:
+            imitated = FoundationNetwork.read(self.foundation or STARTER)
+            objectives.append(Imitation(network, imitated, self.recipe))
         learner = Learner.of(
             network, objectives, sources.train, frames, self.recipe, self.budget, self.seed
         )
@@ -116,7 +121,7 @@ class Training:
         )
 
     def _taught_by(self, teacher: Detector, frames: list[RgbImage]) -> FixedTeacher:
-        eager = replace(teacher, region=Region(), threshold=LOWEST_SCORE)
+        eager = replace(teacher, region=Region(), threshold=FAINTEST_LEAF)
         found = [Consensus.of_one_view(eager.detect(frame)) for frame in track(frames, "Labelling")]
         settings = self.recipe.teacher
         labels = map(Thresholds.of_field(found, settings).pseudo_labels, found)

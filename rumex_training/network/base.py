@@ -16,6 +16,8 @@ from rumex_perception.leaves import Leaves
 from rumex_training.labels.labels import Labels
 
 Maps = dict[str, Tensor]
+Flip = tuple[int, int]  # -1 for each of x and y that is reversed
+FLIPS: tuple[Flip, ...] = ((1, 1), (-1, -1), (-1, 1), (1, -1))
 
 
 class Prediction(NamedTuple):
@@ -105,3 +107,8 @@ class LeafNetwork(nn.Module, ABC):
 def as_input(images: Tensor) -> Tensor:
     """B x H x W x 3 bytes to what `forward` takes. The memory stays channels-last."""
     return images.float().permute(0, 3, 1, 2)
+
+
+def flipped_images(images: Tensor, x: int, y: int) -> Tensor:
+    """A copy of B x C x H x W, reversed along each axis that is given as -1."""
+    return images.flip([axis for axis, sign in ((3, x), (2, y)) if sign < 0])

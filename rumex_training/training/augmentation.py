@@ -74,7 +74,20 @@ def recolor(rng: Generator, image: RgbImage, settings: Augmentation) -> RgbImage
     if settings.noise and rng.random() < 0.5:
         grain = rng.standard_normal(image.shape[:2], np.float32) * (rng.random() * settings.noise)
         image = cv2.add(image, cv2.merge([grain] * 3), dtype=cv2.CV_8U)
+    if settings.haze and rng.random() < settings.haze:
+        image = _in_haze(rng, image)
+    if settings.compressed and rng.random() < settings.compressed:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 80))]
+        bgr = cv2.imdecode(cv2.imencode(".jpg", image[..., ::-1], quality)[1], cv2.IMREAD_COLOR)
+        image = np.asarray(bgr)[..., ::-1]
     return image
+
+
+def _in_haze(rng: Generator, image: RgbImage) -> RgbImage:
+    contrast, veil = rng.uniform(0.35, 0.9), rng.uniform(0, 220) * rng.lognormal(0, 0.08, 3)
+    grain = rng.standard_normal(image.shape, np.float32) * (14 * contrast * rng.random() ** 2)
+    faint = cv2.transform(image, np.column_stack([contrast * np.eye(3), (1 - contrast) * veil]))
+    return cv2.add(faint, grain, dtype=cv2.CV_8U)
 
 
 def _in_hard_light(rng: Generator, image: RgbImage) -> RgbImage:

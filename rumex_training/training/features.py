@@ -18,10 +18,10 @@ class FeatureBatches(BatchStream):
     """Draws crops at random from batches whose features are kept in `folder`."""
 
     def __init__(
-        self, batches: Batches, features: Callable[[Tensor], Tensor], folder: Path
+        self, batches: Batches, crops: int, features: Callable[[Tensor], Tensor], folder: Path
     ) -> None:
         self.recipe, self.seed = batches.recipe, batches.seed
-        count = -(-self.recipe.foundation.crops // self.recipe.batch)
+        count = -(-crops // self.recipe.batch)
         self._crops: list[dict[str, Tensor]] = []
         for step in track(range(count), "Computing features"):
             path = folder / f"{step:05}.pt"

@@ -1,7 +1,6 @@
 """Which processors a run uses."""
 
 import logging
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,12 +10,14 @@ from typing import Any, TypeVar
 import torch
 
 from rumex_perception.errors import RumexError
+from rumex_perception.parallel import usable_cores
 from rumex_training.network.precision import has_bfloat16
 
 logger = logging.getLogger(__name__)
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
+_MOST_WORKERS = 12
 _MIXED = {torch.float16: "16-mixed", torch.bfloat16: "bf16-mixed"}
 
 
@@ -49,9 +50,8 @@ class Hardware:
     @property
     def workers(self) -> int:
         """Loader processes. On a CPU they would only take cores from the network."""
-        return (
-            min((os.cpu_count() or 2) // self.devices - 1, 12) if self.accelerator == "cuda" else 0
-        )
+        spare = max(usable_cores() // self.devices - 1, 0)
+        return min(spare, _MOST_WORKERS) if self.accelerator == "cuda" else 0
 
     def place(self, network: Network) -> Network:
         """Ready to find leaves with, on this device."""

@@ -17,6 +17,7 @@ from rumex_perception.errors import RumexError
 from rumex_perception.inference.backends.protocol import NonFiniteOutput
 from rumex_training.labels.labels import LabelledImage
 from rumex_training.network.base import LeafNetwork, Prediction, as_input
+from rumex_training.network.fast.heads import CenterNetwork
 from rumex_training.network.precision import keep_depthwise_in_float32
 from rumex_training.recipe import Recipe
 from rumex_training.training.batches import Batch, Batches, BatchStream
@@ -86,6 +87,9 @@ class Learner(lightning.LightningModule):
     def losses(self, batch: Batch) -> Losses:
         if self.progress < self._pretrain_fraction:
             return _merged([objective.pretrain(batch) for objective in self.objectives])
+        if self.recipe.augmentation.all_flips:
+            flips, targets = CenterNetwork.in_all_flips(batch.source.movedim(3, 1), batch.targets)
+            batch = batch._replace(source=flips.movedim(1, 3).contiguous(), targets=targets)
         images = as_input(batch.source)
         for objective in self.objectives:
             images = objective.restyle(images)

@@ -28,27 +28,43 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def _step_orthogonally(self, group: dict[str, Any]) -> None:
-        for weights in group["params"]:
-            if weights.grad is None:
-                continue
-            if not (state := self.state[weights]):
-                state |= {"step": torch.zeros(()), "momentum": torch.zeros_like(weights)}
-            momentum = state["momentum"].lerp_(weights.grad, 1 - _MOMENTUM)
-            step = orthogonalized(weights.grad.lerp(momentum, _MOMENTUM).flatten(1))
-            weights.mul_(1 - group["lr"] * group["weight_decay"])
-            weights.sub_(
-                step.view(weights.shape), alpha=group["lr"] * _ADAM_STEP * max(step.shape) ** 0.5
-            )
-            weights.grad = None  # which makes AdamW pass it by
+        weights = [each for each in group["params"] if each.grad is not None]
+        if not weights:
+            return
+        for each in weights:
+            if not (state := self.state[each]):
+                state |= {"step": torch.zeros(()), "momentum": torch.zeros_like(each)}
+        gradients = [each.grad for each in weights]
+        momenta = [self.state[each]["momentum"] for each in weights]
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        torch._foreach_lerp_(gradients, momenta, _MOMENTUM)
+        torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+        steps = all_orthogonalized([gradient.flatten(1) for gradient in gradients])
+        for each, step in zip(weights, steps, strict=True):
+            size = group["lr"] * _ADAM_STEP * max(step.shape) ** 0.5
+            each.sub_(step.unflatten(1, each.shape[1:]), alpha=size)
+            each.grad = None  # which makes AdamW pass it by
 
 
-def orthogonalized(matrix: Tensor) -> Tensor:
+def all_orthogonalized(matrices: list[Tensor]) -> list[Tensor]:
+    """A GPU is quickest on one padded stack, and a CPU without the padding."""
+    if matrices[0].is_cpu:
+        return [orthogonalized([matrix])[0] for matrix in matrices]
+    return orthogonalized(matrices)
+
+
+def orthogonalized(matrices: list[Tensor]) -> list[Tensor]:
     """The same directions with every singular value near one, by Newton-Schulz iteration."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalized(matrix.T).T.contiguous()
+    tall = [len(matrix) > matrix.shape[1] for matrix in matrices]
+    wide = [matrix.T if turn else matrix for matrix, turn in zip(matrices, tall, strict=True)]
+    rows, columns = (max(matrix.shape[axis] for matrix in wide) for axis in (0, 1))
+    stack = wide[0].new_zeros(len(wide), rows, columns)
+    places = [stack[n, : len(matrix), : matrix.shape[1]] for n, matrix in enumerate(wide)]
+    torch._foreach_copy_(places, wide)
     a, b, c = _QUINTIC
-    matrix = matrix / (matrix.norm() + 1e-12)
+    result = stack / (stack.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(_ITERATIONS):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
-    return matrix
+        gram = result @ result.mT
+        result = result.baddbmm(gram.baddbmm(gram, gram, beta=b, alpha=c), result, beta=a)
+    stack.copy_(result)
+    return [place.T if turn else place for place, turn in zip(places, tall, strict=True)]

@@ -18,9 +18,9 @@ def build_optimizer(
 ) -> torch.optim.Optimizer:
     """The detector's groups are marked `scheduled`; each objective keeps a rate of its own."""
     weights = [w for w in network.parameters() if w.requires_grad]
-    mixing = [w for w in weights if w.ndim > 1 and w.shape[1] > 1]
+    mixing = [w for w in weights if _mixes_channels(w)]
     # Biases, scales and depthwise filters decay only under plain Adam, as published.
-    others = [w for w in weights if w.ndim == 1 or w.shape[1] == 1]
+    others = [w for w in weights if not _mixes_channels(w)]
     decay = settings.weight_decay if settings.name == "adam" else 0.0
     groups: list[dict[str, Any]] = [
         {"params": mixing, "scheduled": True, "orthogonal": True},
@@ -32,3 +32,8 @@ def build_optimizer(
     return _KINDS[settings.name](
         groups, lr=settings.rate, weight_decay=settings.weight_decay, foreach=True
     )
+
+
+def _mixes_channels(weights: torch.Tensor) -> bool:
+    """Of one layer. Three axes are a stack of low-rank factors."""
+    return weights.ndim in (2, 4) and weights.shape[1] > 1

@@ -1,3 +1,4 @@
+import base64
 import html
 import os
 import re
@@ -6,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -17,12 +19,15 @@ from rumex_perception.imaging.statistics import DriftWatch
 from rumex_perception.inference.model import STARTER, Model
 from rumex_perception.recordings import read_frames
 from rumex_perception.recordings.bag.writer import write_bag
+from rumex_perception.recordings.video.writer import video_writer
+from rumex_perception.survey.review import Mark
 from rumex_training.adaptation.gate import Outcome
 from rumex_training.adaptation.names import Method
 from rumex_training.export.weights import WEIGHTS_FILE
 from rumex_training.jobs.adapt import Adaptation
 from rumex_training.jobs.workspace import fingerprint
 from rumex_training.synthesis import draw_scene
+from rumex_training.synthesis.drive import drive
 from rumex_training.training.hardware import Hardware
 from rumex_training.training.schedule import Budget
 
@@ -38,6 +43,15 @@ def job(field, source, folder, recipe="", limit=None, **options):
     return Adaptation(
         (field,), folder / "model", limit or Budget(4), (source,), config=config, **options
     )
+
+
+def mark(seed, verdict):
+    roots = np.array([[160.0, 160]] * (verdict == "dock")).reshape(-1, 2)
+    image, _ = draw_scene(np.random.default_rng(seed), (320, 320), roots=roots, worn_share=0)
+    picture = base64.b64encode(cv2.imencode(".jpg", image[..., ::-1])[1]).decode()
+    place = {"time": seed, "offset": (1, 0), "degrees": None, "deviation": 0.02, "root": (0.5, 0.5)}
+    plant = {"diameter": 0.3, "leaves": 4, "score": 0.8, "sightings": 5, "frame_size": (448, 320)}
+    return Mark(verdict=verdict, picture=picture, **place, **plant).model_dump_json()
 
 
 def test_a_killed_run_resumes_and_writes_a_model_with_its_report(
@@ -81,6 +95,28 @@ def test_a_killed_run_resumes_and_writes_a_model_with_its_report(
     ):
         assert text in html.unescape(report)
     assert report.count("<img") == report.count('<img src="data:') > 2
+
+
+def test_an_active_half_precision_model_adapts_to_a_video_and_a_review(
+    rumex, dino, source, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    rumex("export", STARTER, "--half", "--out", tmp_path / "half.onnx")
+    rumex("activate", tmp_path / "half.onnx")
+    with video_writer(tmp_path / "walk.mp4", 6, overwrite=False) as add:
+        for image in drive(frames=24):
+            add(image)
+    marks = [mark(seed, verdict) for seed, verdict in enumerate(["dock", "dock", "not dock"])]
+    (tmp_path / "review.jsonl").write_text("\n".join(marks))
+    options = "--source", source, "--config", recipe_file(tmp_path, ""), "--steps", 3, "--no-gate"
+    review = "--review", tmp_path / "review.jsonl"
+
+    said = rumex("adapt", tmp_path / "walk.mp4", "--out", tmp_path / "model", *review, *options)
+
+    assert "leaves to teach in 2 of 2 pictures" in said.stderr
+    lineage = Model.open(tmp_path / "model").info.lineage
+    assert "walk.mp4 by foundation+maad in 3 steps" in lineage[-1]
+    assert "2 dock pictures, 1 not-dock pictures" in lineage[-1]
 
 
 def test_a_huge_rate_is_rejected_with_status_3(rumex, bag, source, tmp_path):

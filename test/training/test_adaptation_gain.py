@@ -17,18 +17,18 @@ from rumex_training.training.schedule import Budget
 SIZE = (256, 256)
 
 
-def foggy_field(seeds):
+def field_in_negative(seeds):
     for seed in seeds:
         rng = np.random.default_rng(seed)
         image, labels = draw_scene(rng, SIZE, roots=rng.uniform(90, 166, (1, 2)), leaf_length=90)
-        yield image // 5 + 190, labels
+        yield 255 - image, labels
 
 
-def test_the_default_method_beats_source_behind_a_fogged_lens(dino, source, tmp_path):
+def test_the_default_method_beats_source_on_pictures_in_negative(dino, source, tmp_path):
     (start, info), hardware, budget = read_model(STARTER), Hardware(), Budget(steps=40)
     recipe = recipe_to_adapt(None, info).changed({"batch": 4, "augmentation": {"crop": 192}})
     labeller = open_labeller(start, None, hardware)
-    frames = FieldFrames.of((("", image) for image, _ in foggy_field(range(20))), 256**2)
+    frames = FieldFrames.of((("", image) for image, _ in field_in_negative(range(20))), 256**2)
     run = Preparation(labeller, recipe, budget, Workspace(tmp_path)).run_of(
         start,
         info,
@@ -38,7 +38,7 @@ def test_the_default_method_beats_source_behind_a_fogged_lens(dino, source, tmp_
         Sources.open([source], 0),
         hardware,
     )
-    images, truths = zip(*foggy_field(range(100, 130)), strict=True)
+    images, truths = zip(*field_in_negative(range(100, 130)), strict=True)
 
     def accuracy_after(method):
         trained = run.train(method, budget, 0, tmp_path / method.value)
@@ -46,5 +46,4 @@ def test_the_default_method_beats_source_behind_a_fogged_lens(dino, source, tmp_
         return score(truths, [detector.detect(image) for image in images])["obb_map50"]
 
     adapted, baseline = accuracy_after(DEFAULT_METHOD), accuracy_after(Method.SOURCE)
-    print(adapted, baseline)
     assert adapted > baseline + 10

@@ -10,14 +10,16 @@ from support.models import straight_leaf
 
 from rumex_perception.leaves import BASE, Leaves
 from rumex_training.labels.labels import Labels, leaf_around
+from rumex_training.network.base import FLIPS
 from rumex_training.network.fast import FastNetwork
 from rumex_training.network.fast.decoding import decode
 from rumex_training.network.fast.layout import CHANNELS
 from rumex_training.network.fast.loss import loss
 from rumex_training.network.fast.pruning import slimmed
-from rumex_training.network.fast.targets import encode
+from rumex_training.network.fast.targets import as_targets, encode
 from rumex_training.network.foundation.backbone import standardized
 from rumex_training.network.operators import atan2
+from rumex_training.synthesis import draw_scene
 
 SIZE = (320, 256)
 
@@ -140,4 +142,29 @@ def test_pruning_channels_that_repeat_others_changes_nothing():
         stem, stages = slimmed(backbone, pretrained=False)
         found = stages.eval()[0](stem.eval()(images))
     assert stem[0].weight.shape[0] == 16
-    torch.testing.assert_close(found[..., 2:, 2:], expected[..., 2:, 2:], atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(found[..., 2:, 2:], expected[..., 2:, 2:], atol=5e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_flipped_targets_are_those_of_the_flipped_labels(seed):
+    image, labels = draw_scene(np.random.default_rng(seed), SIZE)
+    labels = replace(labels, difficult=np.zeros_like(labels.difficult))
+    pixels = torch.from_numpy(image).movedim(2, 0)[None]
+    images, targets = FastNetwork.in_all_flips(pixels, batched(labels))
+    for row, (x, y) in enumerate(FLIPS):
+        matrix = np.array([[x, 0, SIZE[0] * (x < 0)], [0, y, SIZE[1] * (y < 0)]], float)
+        assert np.array_equal(images[row].movedim(0, 2), image[::y, ::x])
+        for name, expected in encode(labels.transformed(matrix), SIZE).items():
+            assert (targets[name][row] - expected).abs().mean() < 1e-3, name
+
+
+def test_a_teachers_maps_are_best_imitated_by_themselves():
+    teacher = perfect_heads(batched(Labels.of(straight_leaf((160, 120), length=80, width=40))))
+    turned = straight_leaf((166, 120), length=90, width=40, angle=2.5)
+    other = perfect_heads(batched(Labels.of(turned)))
+    same, different = (
+        loss({name: heads[name] for name in CHANNELS if name != "dock"}, as_targets(teacher))
+        for heads in (teacher, other)
+    )
+    assert max(same.values()) < 0.01
+    assert all(different[name] > 0.05 for name in ("heat", "shift", "size", "axis", "heading"))

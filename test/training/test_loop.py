@@ -134,5 +134,12 @@ def test_the_schedule_stretches_to_whichever_limit_comes_first():
 def test_muon_keeps_directions_and_evens_out_their_sizes(shape):
     torch.manual_seed(0)
     u, _, v = torch.linalg.svd(torch.randn(shape), full_matrices=False)
-    evened = u.T @ orthogonalized(u * torch.logspace(0, -1.5, 8) @ v) @ v.T
+    evened = u.T @ orthogonalized([u * torch.logspace(0, -1.5, 8) @ v])[0] @ v.T
     torch.testing.assert_close(evened, torch.eye(8), atol=0.35, rtol=0)
+
+
+def test_matrices_of_any_shapes_are_orthogonalized_together_as_they_are_alone():
+    torch.manual_seed(0)
+    matrices = [torch.randn(8, 20), torch.randn(30, 5), torch.randn(12, 12)]
+    alone = [orthogonalized([matrix])[0] for matrix in matrices]
+    torch.testing.assert_close(orthogonalized(matrices), alone)

@@ -19,7 +19,7 @@ CAMERA = (1280, 720)
 
 def size_for(frame, leaf_pixels, recipe=None):
     leaf = leaf_pixels and leaf_pixels / math.sqrt(math.prod(frame))
-    return input_size_for(frame, leaf, INFO, recipe or Recipe())
+    return input_size_for(frame, leaf, INFO, recipe or Recipe(input_size=INFO.input_size))
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def _refine_by_votes(
 
 def _nms(score: Tensor, center: Tensor, direction: Tensor, length: Tensor, width: Tensor) -> Tensor:
     """Non-maximum suppression: 0 for a row centred in the middle of a better one's box, else 1."""
-    dx, dy = (center[:, None] - center[:, :, None]).unbind(-1)
+    dx, dy = (each[:, None] - each[:, :, None] for each in center.unbind(-1))
     cos, sin = direction[..., :1], direction[..., 1:]
     along = (dx * cos + dy * sin) / length[..., None]
     across = (dy * cos - dx * sin) / width[..., None]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from rumex_perception.arrays import Size
 from rumex_training.labels.labels import Labels
-from rumex_training.network.base import Detections, LeafNetwork, Maps
+from rumex_training.network.base import FLIPS, Detections, LeafNetwork, Maps, flipped_images
 from rumex_training.network.fast import decoding, loss, targets
 
 _PRIORS = {"heat": -3.0, "mark": -3.0, "dock": 2.0}  # logits
@@ -20,6 +20,13 @@ class CenterNetwork(LeafNetwork):
     @staticmethod
     def encode(labels: Labels, size: Size) -> Maps:
         return targets.encode(labels, size)
+
+    @staticmethod
+    def in_all_flips(images: Tensor, maps: Maps) -> tuple[Tensor, Maps]:
+        """A batch of four times the size, with its targets. The batch itself comes first."""
+        parts = [targets.flipped(maps, *flip) for flip in FLIPS]
+        joined = {name: torch.cat([part[name] for part in parts]) for name in maps}
+        return torch.cat([flipped_images(images, *flip) for flip in FLIPS]), joined
 
     def loss(self, heads: Maps, targets: Maps) -> dict[str, Tensor]:
         return loss.loss(heads, targets)

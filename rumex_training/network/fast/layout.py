@@ -32,6 +32,7 @@ CHANNELS = {
 }
 LEAF_HEADS = ("shift", "size", "axis", "heading", "bend")  # predicted at the blade's centre
 STEM_HEADS = ("stem", "stalk")  # predicted at its base
+VECTORS = ("shift", "heading", "stalk", "bend", "vote")  # pairs of x and y
 
 # Where the vein's points lie before correction, in lengths from the centre towards the tip.
 TEMPLATE = (-0.5, -0.25, 0.0, 0.25, 0.5)

@@ -9,18 +9,16 @@ from rumex_training.network.fast.layout import BASE_MARK, LEAF_HEADS, SHIFT_UNIT
 
 
 def loss(heads: Maps, targets: Maps) -> dict[str, Tensor]:
-    describing = targets["weight"][:, 0] > 0
-    weight = targets["weight"][:, 0][describing]
-    predicted, true = (
-        {name: maps[name].permute(0, 2, 3, 1)[describing].float() for name in LEAF_HEADS}
-        for maps in (heads, targets)
-    )
+    # Weights instead of masks: to pick cells out, a GPU would have to be waited for.
+    weight = targets["weight"][:, 0]
+    leaf_weight = weight / weight.sum().clamp(min=1)
 
     def per_leaf(errors: Tensor) -> Tensor:
-        return (errors * weight).sum() / weight.sum().clamp(min=1)
+        return (errors * leaf_weight).sum()
 
-    errors = {name: (predicted[name] - true[name]).abs() for name in LEAF_HEADS}
-    extent = UNIT_LENGTH * true["size"].mean(dim=1).exp()
+    errors = {name: (heads[name].float() - targets[name]).abs() for name in LEAF_HEADS}
+    extent = UNIT_LENGTH * targets["size"].mean(dim=1).exp()
+    alignment = (heads["heading"].float() * targets["heading"]).sum(dim=1)
     vote_errors = (heads["vote"].float() - targets["vote"]).abs().unflatten(1, (-1, 2)).sum(dim=2)
     voters = targets["mark"] * (targets["mark"] > 0.1)
     at_base = voters[:, BASE_MARK, None]
@@ -37,7 +35,7 @@ def loss(heads: Maps, targets: Maps) -> dict[str, Tensor]:
         "shift": 3 * per_leaf(errors["shift"].sum(dim=1) * SHIFT_UNIT / extent),
         "size": 1.5 * per_leaf(errors["size"].sum(dim=1)),
         "axis": per_leaf(errors["axis"].sum(dim=1)),
-        "heading": per_leaf(softplus(-2 * (predicted["heading"] * true["heading"]).sum(dim=1))),
+        "heading": per_leaf(softplus(-2 * alignment)),
         "bend": 6 * per_leaf(errors["bend"].mean(dim=1)),
         "stem": _mean_by_channel(stem_errors * at_base, at_base),
         "stalk": _mean_by_channel(stalk_errors * at_stem, at_stem),

@@ -1,8 +1,7 @@
 """Cuts MobileNetV4 down to what a detector needs, keeping what it learnt on ImageNet.
 
-The first layers work on the most pixels, and many of their channels say the same. Those that
-explain the others best are kept, and the next layer is refitted to them by least squares (an
-interpolative decomposition).
+Many channels of its costliest layers say the same. Those that explain the others best are
+kept, and the next layer is refitted to them by least squares (an interpolative decomposition).
 """
 
 from typing import Any
@@ -17,6 +16,7 @@ from rumex_training.network.base import as_input
 from rumex_training.synthesis import draw_scene
 
 _STEM_CHANNELS, _STRIDE8_CHANNELS = 16, 64
+_EXPANDED_CHANNELS = {(2, 0): 128, (2, 5): 192, (3, 0): 320, (3, 1): 384, (3, 2): 384}  # by block
 _DEEPEST_BLOCKS = 4  # of 6. The fifth stage only widens the features for ImageNet's classifier.
 
 
@@ -32,36 +32,54 @@ def slimmed(backbone: Any, pretrained: bool) -> tuple[nn.Sequential, nn.ModuleLi
     backbone.bn1.running_mean += (backbone.conv_stem.weight * mean).sum(dim=(1, 2, 3))
 
     pictures = _sample_pictures() if pretrained else torch.rand(2, 3, 64, 64) * 255
-    first, (widening, narrowing) = stages[0][0], stages[1]
-    _prune(backbone.conv_stem, backbone.bn1, first, pictures, _STEM_CHANNELS)
-    _prune(widening.conv, widening.bn1, narrowing, stages[0](stem(pictures)), _STRIDE8_CHANNELS)
+    _prune([(backbone.conv_stem, backbone.bn1)], stages[0][0], pictures, _STEM_CHANNELS)
+    widening, narrowing = stages[1]
+    features = stages[0](stem(pictures))
+    _prune([(widening.conv, widening.bn1)], narrowing, features, _STRIDE8_CHANNELS)
+    features = stages[1](features)
+    for stage in (2, 3):
+        for number, block in enumerate(stages[stage]):
+            if count := _EXPANDED_CHANNELS.get((stage, number)):
+                parts = [part for part in (block.pw_exp, block.dw_mid) if hasattr(part, "conv")]
+                expanding = [(part.conv, part.bn) for part in parts]
+                _prune(expanding, block.pw_proj, block.dw_start(features), count)
+            features = block(features)
     return stem.train(), nn.ModuleList([*stages[:3], stages[3][:_DEEPEST_BLOCKS]]).train()
 
 
-def _prune(layer: nn.Conv2d, norm: Any, after: Any, inputs: Tensor, count: int) -> None:
-    """Keeps `count` of the layer's channels. `after` is the block that reads them."""
-    features = norm(layer(inputs)).movedim(1, -1).flatten(0, -2).double()
+def _prune(layers: list[tuple[nn.Conv2d, Any]], after: Any, inputs: Tensor, count: int) -> None:
+    """Keeps `count` channels of a convolution and of any depthwise one that follows, each given
+    with its norm. `after` is the block that reads them."""
+    after_norm = after.bn1 if hasattr(after, "bn1") else after.bn
+    for layer, norm in layers:
+        inputs = norm(layer(inputs))
+    features = inputs.movedim(1, -1).flatten(0, -2).double()
     means, covariance = features.mean(dim=0), features.T.cov()
-    reading = (after.conv.weight / after.bn1.running_var.sqrt()[:, None, None, None]).movedim(1, 0)
+    reading = (after.conv.weight / after_norm.running_var.sqrt()[:, None, None, None]).movedim(1, 0)
     heard = reading.flatten(1).norm(dim=1)
-    _, order = scipy.linalg.qr(((features - means) * heard)[::7].numpy(), mode="r", pivoting=True)
+    rows = slice(None, None, max(len(features) // 4096, 1))
+    _, order = scipy.linalg.qr(((features - means) * heard)[rows].numpy(), mode="r", pivoting=True)
     kept = torch.from_numpy(order[:count]).long()
-    ridge = 1e-6 * torch.eye(count)
+    ridge = 1e-3 * covariance.diagonal().mean() * torch.eye(count)
     mixing = torch.linalg.solve(covariance[kept][:, kept] + ridge, covariance[kept])
     lost = (means - means[kept] @ mixing).float()
 
-    after.bn1.running_mean -= torch.einsum("oihw,i->o", after.conv.weight, lost)
+    after_norm.running_mean -= torch.einsum("oihw,i->o", after.conv.weight, lost)
     after.conv.weight = nn.Parameter(
         torch.einsum("oihw,ki->okhw", after.conv.weight, mixing.float())
     )
-    layer.weight = nn.Parameter(layer.weight[kept])
-    norm.weight, norm.bias = nn.Parameter(norm.weight[kept]), nn.Parameter(norm.bias[kept])
-    norm.running_mean, norm.running_var = norm.running_mean[kept], norm.running_var[kept]
-    after.conv.in_channels = layer.out_channels = norm.num_features = count
+    after.conv.in_channels = count
+    for layer, norm in layers:
+        layer.weight = nn.Parameter(layer.weight[kept])
+        norm.weight, norm.bias = nn.Parameter(norm.weight[kept]), nn.Parameter(norm.bias[kept])
+        norm.running_mean, norm.running_var = norm.running_mean[kept], norm.running_var[kept]
+        layer.out_channels = norm.num_features = count
+        if layer.groups > 1:
+            layer.in_channels = layer.groups = count
 
 
 def _sample_pictures() -> Tensor:
     rng = np.random.default_rng(0)
-    scenes = np.stack([draw_scene(rng, (160, 160), leaf_length=60)[0] for _ in range(16)])
+    scenes = np.stack([draw_scene(rng, (256, 256), leaf_length=80)[0] for _ in range(32)])
     casts = rng.lognormal(0.1, 0.25, (len(scenes), 1, 1, 3))
     return as_input(torch.from_numpy((scenes * casts).clip(0, 255)))

@@ -10,13 +10,14 @@ from rumex_perception.arrays import Floats, Size
 from rumex_perception.leaves import BASE, STEM_END, TIP, Leaves
 from rumex_training.labels.labels import Labels
 from rumex_training.labels.polylines import offsets_to_segments
-from rumex_training.network.base import Maps
+from rumex_training.network.base import Maps, flipped_images
 from rumex_training.network.fast.layout import (
     CHANNELS,
     SHIFT_UNIT,
     STRIDE,
     TEMPLATE,
     UNIT_LENGTH,
+    VECTORS,
 )
 
 _HEAT_SPREAD = 0.14  # of the blade's length and width
@@ -44,6 +45,30 @@ def encode(labels: Labels, size: Size) -> Maps:
         name: torch.from_numpy(values.T.reshape(-1, rows, columns).astype(np.float32))
         for name, values in maps.items()
     }
+
+
+def flipped(targets: Maps, x: int, y: int) -> Maps:
+    """A batch's targets for its images reversed along each axis that is given as -1."""
+    maps = {name: flipped_images(values, x, y) for name, values in targets.items()}
+    for name, signs in (dict.fromkeys(VECTORS, (x, y)) | {"axis": (1, x * y)}).items():
+        for first, sign in enumerate(signs):
+            if sign < 0:
+                maps[name][:, first::2].neg_()
+    return maps
+
+
+def as_targets(heads: Maps) -> Maps:
+    """Another network's maps, doubts included, in the place of labels. Species is left out."""
+    maps = {name: head.float() for name, head in heads.items() if name != "dock"}
+    maps |= {name: maps[name].sigmoid() for name in ("heat", "mark", "stem")}
+    half_turn = torch.atan2(maps["axis"][:, 1:], maps["axis"][:, :1]) / 2
+    axis = torch.cat([half_turn.cos(), half_turn.sin()], dim=1)
+    maps["heading"] = axis * (maps["heading"] * axis).sum(dim=1, keepdim=True).tanh()
+    maps["size"] = maps["size"].clamp(-4, 4)
+    # Divided by the width, a leaf's cells together weigh as its length does, as in `encode`.
+    describing = maps["heat"] ** 2 * (maps["heat"] > 2 * _FAINTEST_DESCRIBING)
+    weight = describing / maps["size"][:, 1:].exp()
+    return maps | {"weight": weight, "counted": torch.ones_like(weight)}
 
 
 def _leaf_maps(leaves: Leaves, cells: Floats) -> dict[str, Floats]:

@@ -13,13 +13,17 @@ from rumex_training.network.precision import has_bfloat16
 
 BACKBONE = "vit_small_patch14_reg4_dinov2.lvd142m"
 STRIDE = 16  # pictures are shrunk so that a token's 14 pixels are this many of theirs
+WIDTH = 384  # of a token
 
-_PATCH, _WIDTH = 14, 384
+_PATCH, _DEPTH = 14, 12
 _BLOCKS = (4, 8, 11)  # early ones know edges, and late ones what a thing is
+_TUNED = {"attn.qkv": (3, 1), "attn.proj": (1, 1), "mlp.fc1": (4, 1), "mlp.fc2": (1, 4)}  # widths
+_RANK = 8
+_TUNING_SCALE = 0.3  # lets the changes learn at the head's rate
 
 
 class Dino(nn.Module):
-    channels = _WIDTH * len(_BLOCKS)
+    channels = WIDTH * len(_BLOCKS)
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,9 +48,34 @@ class Dino(nn.Module):
 
     def embed(self, images: Tensor) -> Tensor:
         """A unit vector for what lies along the middle of each picture."""
-        tokens = self(images)[:, -_WIDTH:]
+        tokens = self(images)[:, -WIDTH:]
         margin = tokens.shape[2] // 3
         return normalize(tokens[:, :, margin:-margin, 1:-1].mean(dim=(2, 3)), dim=1)
+
+
+class Tuning(nn.Module):
+    """Low-rank changes to DINOv2's layers (LoRA; Hu et al., 2022), small enough to ship."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.up = nn.ParameterList(
+            torch.zeros(_DEPTH, outputs * WIDTH, _RANK) for outputs, _ in _TUNED.values()
+        )
+        self.down = nn.ParameterList(
+            torch.randn(_DEPTH, _RANK, inputs * WIDTH) / (inputs * WIDTH) ** 0.5
+            for _, inputs in _TUNED.values()
+        )
+
+    def forward(self, dino: Dino, images: Tensor) -> Tensor:
+        """`dino` itself stays as it is."""
+        weights = {}
+        with torch.autocast(images.device.type, enabled=False):
+            for layer, up, down in zip(_TUNED, self.up, self.down, strict=True):
+                for block, change in enumerate(_TUNING_SCALE * up @ down):
+                    name = f"transformer.blocks.{block}.{layer}.weight"
+                    weights[name] = dino.get_parameter(name) + change
+        tokens: Tensor = torch.func.functional_call(dino, weights, images, tie_weights=False)
+        return tokens
 
 
 def standardized(images: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from rumex_training.network.fast import network as fast
 from rumex_training.network.fast.heads import CenterNetwork, Output
 from rumex_training.network.fast.layers import convolution, doubled
 from rumex_training.network.fast.layout import CHANNELS
-from rumex_training.network.foundation.backbone import BACKBONE, Dino, standardized
+from rumex_training.network.foundation.backbone import BACKBONE, Dino, Tuning, standardized
 
 TEACHER_FILE = "teacher.safetensors"
 
@@ -57,7 +57,7 @@ class FoundationNetwork(CenterNetwork):
         """`pretrained` concerns the layers that see fine detail. DINOv2 is always needed."""
         super().__init__()
         mobilenet = timm.create_model(fast.BACKBONE, pretrained)
-        self.dino = Dino()
+        self.dino, self.tuning = Dino(), Tuning()
         # Tokens are too coarse for a stem or a vein.
         first_layers = "conv_stem", "bn1", "blocks.0", "blocks.1"
         self.detail = nn.Sequential(*map(mobilenet.get_submodule, first_layers))
@@ -79,12 +79,12 @@ class FoundationNetwork(CenterNetwork):
         return network
 
     def write(self, folder: Path) -> None:
-        own = {n: t.contiguous() for n, t in self.state_dict().items() if not n.startswith("dino.")}
-        (folder / TEACHER_FILE).write_bytes(save(own))
+        own = {n: t for n, t in self.state_dict().items() if not n.startswith("dino.")}
+        (folder / TEACHER_FILE).write_bytes(save({n: t.cpu().contiguous() for n, t in own.items()}))
 
     def features(self, images: Tensor) -> Tensor:
         detail = pixel_unshuffle(self.detail(standardized(images)), 2)
-        return torch.cat([self.dino(images), detail], dim=1)
+        return torch.cat([self.tuning(self.dino, images), detail], dim=1)
 
     def forward(self, images: Tensor) -> Prediction:
         return self.head(self.features(images))
