@@ -27,7 +27,7 @@ NotDockOption = Annotated[
 ]
 FoundationOption = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="A foundation teacher's head. Default: the starter's."),
+    typer.Option(metavar="DIR", help="A foundation teacher. Default: the starter's."),
 ]
 StepsOption = Annotated[int | None, typer.Option(min=1, help="Train for this many steps.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="For everything that is random.")]

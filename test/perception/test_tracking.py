@@ -132,6 +132,16 @@ def test_a_rosette_takes_over_the_id_of_its_stray_leaf_that_came_into_view_first
     assert tracks.id.tolist() == first.id.tolist() and tracks.position[0, 0] == 0
 
 
+@pytest.mark.parametrize(("joined", "count"), [(False, 2), (True, 1)])
+def test_half_a_rosette_is_a_plant_only_if_it_stands_apart_in_every_frame(joined, count):
+    robot = Robot()
+    for _ in range(8):
+        if joined:
+            robot.see((0, 0))
+        tracks = robot.see((0, 0), (0.2, 0), foliage=[0.03, 0.02], spread=[4, 2.2], frames=2)
+    assert len(tracks) == count
+
+
 def test_a_neighbours_stray_leaf_costs_a_plant_no_id_on_a_later_pass():
     robot, both = Robot(), {"foliage": [0.03, 0.02], "spread": 1}
     first = robot.see((0, 0), (0.4, 0), frames=5, **both)

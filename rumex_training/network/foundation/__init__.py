@@ -1,1 +1,1 @@
-"""The foundation teacher: a small trained head on a frozen DINOv2. It is never exported."""
+"""The foundation teacher: a small head on DINOv2. It is never exported."""
