@@ -28,13 +28,11 @@ def train_teacher(
     torch.manual_seed(seed)
     teacher = FoundationNetwork(recipe.pretrained).to(hardware.accelerator)
     if recipe.foundation.crops is None:
-        recipe = recipe.changed({"frozen": (*recipe.frozen, "dino")})
-    crops = Batches(sources.train, [], recipe, teacher.encode, (seed,))
-    if recipe.foundation.crops is None:
-        learner = Learner(teacher, [], crops, budget)
+        tuning = recipe.changed({"frozen": (*recipe.frozen, "dino")})
+        learner = Learner.of(teacher, [], sources.train, [], tuning, budget, seed)
     else:
         features = FeatureBatches(
-            crops,
+            Batches(sources.train, [], recipe, teacher.encode, (seed,)),
             recipe.foundation.crops,
             lambda images: teacher.features(images.to(hardware.accelerator)),
             work.folder,
