@@ -46,7 +46,7 @@ class Leaves:
                 column = column.reshape(shape)
             if column.shape != shape:
                 raise ValueError(f"{name} has shape {column.shape}, expected {shape}")
-            if not np.isfinite(column).all():
+            if np.count_nonzero(np.isfinite(column)) < column.size:  # quicker than `all`
                 raise ValueError(f"{name} holds values that are not finite")
             object.__setattr__(self, name, column)
 
@@ -117,4 +117,6 @@ class Leaves:
 def axes_along(angle: Floats | float) -> Floats:
     """For each angle, a 2 x 2 whose rows are the unit vectors along it and across it."""
     cos, sin = np.cos(angle), np.sin(angle)
-    return np.stack([cos, sin, -sin, cos], axis=-1).reshape(*np.shape(angle), 2, 2)
+    axes = np.empty((*cos.shape, 2, 2))
+    axes[..., 0, 0], axes[..., 0, 1], axes[..., 1, 0], axes[..., 1, 1] = cos, sin, -sin, cos
+    return axes

@@ -80,6 +80,7 @@ class Maad(Section, frozen=True):
     rate: PositiveFloat = 1e-4
     high_width: PositiveInt = 128  # channels of the classifier's first layer
     low_width: PositiveInt = 128
+    crops: PositiveInt | None = None  # of each domain that it judges in a step; None is all
 
 
 class Dann(Section, frozen=True):

@@ -7,14 +7,17 @@ from rumex_perception.arrays import Floats
 
 def arc_lengths(polyline: Floats) -> Floats:
     """The distance along the line to each of its points."""
-    return np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(polyline, axis=0), axis=1))])
+    x, y = (polyline[1:] - polyline[:-1]).T
+    along = np.zeros(len(polyline))
+    np.sqrt(x * x + y * y).cumsum(out=along[1:])
+    return along
 
 
 def resample(polyline: Floats, count: int) -> Floats:
     """`count` evenly spaced points from one end to the other."""
     along = arc_lengths(polyline)
-    stops = np.linspace(0, along[-1], count)
-    return np.column_stack([np.interp(stops, along, axis) for axis in polyline.T])
+    stops = np.arange(count) * (along[-1] / (count - 1))
+    return np.array([np.interp(stops, along, axis) for axis in polyline.T]).T
 
 
 def offsets_to_segments(points: Floats, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:

@@ -94,6 +94,16 @@ def test_field_frames_reach_the_backbone_through_the_discriminators_alone(weight
     assert torch.equal(backbone_gradients(dark), backbone_gradients(inverted)) != matters
 
 
+@pytest.mark.parametrize(("crops", "matters"), [(1, False), (None, True)])
+def test_maad_judges_only_as_many_crops_as_the_recipe_says(crops, matters):
+    learner = tiny_learner(Method.MAAD, maad={"crops": crops}, batch_statistics="frozen")
+    batch = learner.batches[0]
+    before = learner.losses(batch)
+    batch.field[1] = 255 - batch.field[1]
+    after = learner.losses(batch)
+    assert [before[term] != after[term] for term in ("haad", "laad")] == [matters] * 2
+
+
 def test_mmd_equals_a_direct_computation():
     torch.manual_seed(0)
     first, second = torch.randn(5, 3), torch.randn(4, 3) + 1

@@ -23,9 +23,10 @@ class Maad(Objective):
         self.laad = Adversary(low, least_squares, **parts)
 
     def forward(self, step: Step) -> Losses:
-        losses = {}
+        judged, losses = slice(self.settings.crops), {}
+        source, field = step.source.rows(judged), step.field.rows(judged)
         if self.settings.high:
-            losses["haad"] = self.settings.high * self.haad(step.source.high, step.field.high, step)
+            losses["haad"] = self.settings.high * self.haad(source.high, field.high, step)
         if self.settings.low:
-            losses["laad"] = self.settings.low * self.laad(step.source.low, step.field.low, step)
+            losses["laad"] = self.settings.low * self.laad(source.low, field.low, step)
         return losses
