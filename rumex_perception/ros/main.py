@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from rumex_perception.errors import RumexError
+from rumex_perception.heap import keep_freed_memory
 from rumex_perception.ros.discovery import whole_graph
 
 
@@ -23,7 +24,7 @@ def detector() -> None:
 
         session.add(DetectorNode()).start()
         while True:
-            session.spin()
+            session.spin(0.5)
 
 
 def replay() -> None:
@@ -88,6 +89,7 @@ def ros_process() -> Iterator[Any]:
     for pool in "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM":
         os.environ.setdefault(pool, "1")
     os.environ.update(whole_graph(os.environ))
+    keep_freed_memory()
     try:
         from rumex_perception.ros.common.session import Session
 
