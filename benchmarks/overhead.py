@@ -7,6 +7,7 @@ import argparse
 import configparser
 import contextlib
 import io
+import json
 import os
 import re
 import signal
@@ -26,9 +27,10 @@ from support.treadmill import FRAMES, ORACLE_SIZE, Treadmill
 
 # The node's stopwatches read CPU time, and it names its Python threads on request.
 PRELUDE = """
-import signal, threading, time
+import json, signal, threading, time
 time.perf_counter = time.thread_time
-signal.signal(signal.SIGUSR1, lambda *_: print([t.native_id for t in threading.enumerate()]))
+threads = lambda: [(thread.name, thread.native_id) for thread in threading.enumerate()]
+signal.signal(signal.SIGUSR1, lambda *_: print(json.dumps(threads())))
 """
 
 
@@ -54,11 +56,13 @@ class Contender:
             )
         self.rig.connect_camera()
         process.process.send_signal(signal.SIGUSR1)
-        listed = self.rig.until(lambda: re.search(r"^\[([\d, ]+)\]$", process.output, re.M))
-        self.main, *self.workers = map(int, listed[1].split(","))
+        listed = self.rig.until(lambda: re.search(r"^(\[\[.*\]\])$", process.output, re.M))
+        threads, self.pid = json.loads(listed[1]), process.process.pid
+        self.takers = [thread for name, thread in threads if name in ("MainThread", "Intake")]
+        self.workers = [thread for _, thread in threads if thread not in self.takers]
 
     def lap(self, send):
-        """Milliseconds per frame in the frame threads less the network, and in the executor."""
+        """Milliseconds per frame in the frame threads less the network, and in taking messages."""
         before = self._seconds()
         for _ in range(FRAMES):
             count = len(self.answers)
@@ -68,8 +72,8 @@ class Contender:
         return (self._seconds() - before) * 1000 / FRAMES - (network, 0)
 
     def _seconds(self):
-        spent = {t.id: t.user_time + t.system_time for t in psutil.Process(self.main).threads()}
-        return np.array([sum(spent[worker] for worker in self.workers), spent[self.main]])
+        spent = {t.id: t.user_time + t.system_time for t in psutil.Process(self.pid).threads()}
+        return np.array([sum(map(spent.get, group)) for group in (self.workers, self.takers)])
 
 
 def measure(contenders, leaves, laps):

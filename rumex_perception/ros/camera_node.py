@@ -1,6 +1,5 @@
 """The rumex_camera node. Its topics and frames are named as Clearpath names a RealSense's."""
 
-import threading
 import time
 
 import numpy as np
@@ -30,7 +29,7 @@ class CameraNode(Node):
         super().__init__("rumex_camera")
         read_only = CameraSettings.model_fields.keys() - LIVE_SETTINGS
         self._settings = Parameters(self, CameraSettings, self._adjust, read_only).current
-        self._camera, self._in_use = Camera(self._settings), threading.Lock()
+        self._camera = Camera(self._settings)
         self._diagnostics = Diagnostics(self)
         # Reliable, which suits any subscriber; a slow one loses old frames and holds nothing up.
         self._color = self.create_publisher(Image, "color/image", 2)
@@ -46,8 +45,7 @@ class CameraNode(Node):
     def step(self) -> None:
         """Waits briefly for a frame and publishes it."""
         try:
-            with self._in_use:
-                capture = self._camera.read()
+            capture = self._camera.read()
         except RumexError as error:
             text = f"{error} Trying again every second."
             self._diagnostics.note(Fault("camera", "no camera", text, serious=True))
@@ -76,8 +74,7 @@ class CameraNode(Node):
                 self._depth.publish(image_message(header, depth, "16UC1"))
 
     def _adjust(self, settings: CameraSettings, _: set[str]) -> None:
-        with self._in_use:
-            self._camera.adjust(settings)
+        self._camera.adjust(settings)
 
     def _report(self) -> None:
         rate = self._diagnostics.rate("frames")

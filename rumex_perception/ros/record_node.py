@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -23,9 +22,8 @@ class RecordNode(Node):
         self._folder, self._keep_free_gb, self._rate = folder, keep_free_gb, rate
         self._publisher: Any = None
         self._next_frame = self._next_check = self._next_warning = 0.0
-        quick = MutuallyExclusiveCallbackGroup()
         self._image = QosMatchingSubscription(
-            self, "image", [Image, CompressedImage], self._on_image, quick
+            self, "image", [Image, CompressedImage], self._on_image, self.default_callback_group
         )
 
     def watch(self) -> None:

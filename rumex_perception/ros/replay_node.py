@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.time import Time
 from sensor_msgs.msg import CompressedImage, Image
@@ -45,11 +44,7 @@ class ReplayNode(Node):
             (CompressedImage, "overlay/compressed") if out else (Detection2DArray, "leaves")
         )
         self._answers = self.create_subscription(
-            kind,
-            f"{detector}/{topic}",
-            lambda answer: setattr(self, "_answer", answer),
-            1,
-            callback_group=MutuallyExclusiveCallbackGroup(),
+            kind, f"{detector}/{topic}", lambda answer: setattr(self, "_answer", answer), 1
         )
 
     def play(self, field: Sequence[Path], topic: str | None, rate: float, loop: bool) -> None:

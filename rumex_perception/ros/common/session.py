@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import logging
-import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import rclpy
-from rclpy.executors import Executor, TimeoutException
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
-from rclpy.service import Service
 from rclpy.signals import SignalHandlerOptions
-from rclpy.waitable import Waitable
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
@@ -22,7 +18,7 @@ class Session:
     def __init__(self, interrupted: Callable[[], bool]) -> None:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         self._interrupted = interrupted
-        self._executor = FrameFirstExecutor()
+        self._executor = SingleThreadedExecutor()
         self._nodes: list[Node] = []
         self._log = logging.getLogger("rumex_perception")
 
@@ -34,11 +30,18 @@ class Session:
         self._executor.add_node(node)
         return node
 
-    def spin(self, timeout: float | None = None) -> None:
-        """Run one callback. Without a timeout, only a node's timers let a signal be noticed."""
+    def spin(self, timeout: float) -> None:
+        """Run one callback. A signal is only noticed between calls."""
         if self._interrupted():
             raise KeyboardInterrupt
-        self._executor.spin_once(timeout)
+        try:
+            handler, _, _ = self._executor.wait_for_ready_callbacks(timeout_sec=timeout)
+        except TimeoutException:
+            return
+        handler()
+        # rclpy raises for a client's mistake too, such as a transition that the state forbids.
+        if (error := handler.exception()) is not None:
+            self._log.error("A callback failed:", exc_info=error)
 
     def __enter__(self) -> Session:
         return self
@@ -64,52 +67,3 @@ class _ToRos(logging.Handler):
             self._logger.warning(self.format(record))
         else:
             self._logger.info(self.format(record))
-
-
-_log = logging.getLogger(__name__)
-_CHORE_PERIOD = 0.1  # seconds
-
-
-class FrameFirstExecutor(Executor):
-    """Runs a node's default callback group on a second thread, and every other group at once.
-
-    rclpy's MultiThreadedExecutor would hand each frame and each TF message to a pool.
-    """
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._aside = ThreadPoolExecutor(1)
-        self._skip_chores, self._chores_due = False, 0.0
-
-    def can_execute(self, entity: Any) -> bool:
-        """rclpy pays at every turn for all that it waits on. Most of that is services and handlers
-        of QoS events, so between a camera's messages those are only looked at now and then."""
-        if isinstance(entity, (Service, Waitable)):
-            if self._skip_chores:
-                return False
-            self._chores_due = time.monotonic() + _CHORE_PERIOD
-        return bool(super().can_execute(entity))
-
-    def spin_once(self, timeout_sec: float | None = None) -> None:
-        try:
-            handler, entity, node = self.wait_for_ready_callbacks(timeout_sec=timeout_sec)
-        except TimeoutException:
-            self._skip_chores = False
-            return
-        aside = entity is not None and entity.callback_group is node.default_callback_group
-        self._skip_chores = not aside and time.monotonic() < self._chores_due
-        if aside:
-            self._aside.submit(_run, handler)
-        else:
-            _run(handler)
-
-    def shutdown(self, timeout_sec: float | None = None) -> bool:
-        self._aside.shutdown()
-        return super().shutdown(timeout_sec)
-
-
-def _run(handler: Any) -> None:
-    handler()
-    # rclpy raises for a client's mistake too, such as a transition that the state doesn't allow.
-    if (error := handler.exception()) is not None:
-        _log.error("A callback failed:", exc_info=error)

@@ -1,36 +1,37 @@
 """TF, read at an image's stamp and never at "latest", which would smear a moving robot's points."""
 
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
-from tf2_ros import Buffer, TransformException, TransformListener
+from tf2_py import BufferCore, TransformException
 
 from rumex_perception.arrays import Floats
 from rumex_perception.errors import RumexError
 from rumex_perception.localization.poses import pose_of
+
+_BACKLOG = 100  # messages, as in tf2_ros, whose listener can join no other callback group
 
 
 class NoTransform(RumexError):
     pass
 
 
-class _DrainingListener(TransformListener):
-    """rclpy takes one message a turn, so on a busy computer TF would fall ever further behind
-    the images, of which old ones are dropped."""
-
-    def callback(self, data: TFMessage) -> None:
-        super().callback(data)
-        with self.tf_sub.handle:
-            while taken := self.tf_sub.handle.take_message(TFMessage, False):
-                super().callback(taken[0])
-
-
 class Transforms:
-    def __init__(self, node: Node) -> None:
-        self._buffer = Buffer()
-        self._listener = _DrainingListener(self._buffer, node)
+    def __init__(self, node: Node, group: CallbackGroup) -> None:
+        self._buffer = buffer = BufferCore()
         self._topic = node.resolve_topic_name("/tf")
+        latched = QoSProfile(depth=_BACKLOG, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        for topic, qos, store in (
+            ("/tf", QoSProfile(depth=_BACKLOG), buffer.set_transform),
+            ("/tf_static", latched, buffer.set_transform_static),
+        ):
+            node.create_subscription(TFMessage, topic, _storing(store), qos, callback_group=group)
 
     def at(self, header: Header, target: str, source: str) -> Floats:
         """4 x 4, from `source` to `target`."""
@@ -48,6 +49,14 @@ class Transforms:
     def forget(self) -> None:
         """After time has jumped back, TF would ignore new data as too old. Static ones stay."""
         self._buffer.clear()
+
+
+def _storing(store: Callable[[Any, str], None]) -> Callable[[TFMessage], None]:
+    def receive(message: TFMessage) -> None:
+        for transform in message.transforms:
+            store(transform, "default_authority")
+
+    return receive
 
 
 def _is_stamped(header: Header) -> bool:

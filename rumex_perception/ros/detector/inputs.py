@@ -48,7 +48,7 @@ class SyncedFrame:
 
 
 class Inputs:
-    """Lives on the executor's thread."""
+    """Lives on one thread, which also runs the callbacks of `group`."""
 
     def __init__(
         self,

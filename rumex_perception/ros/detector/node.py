@@ -1,8 +1,8 @@
 """The rumex_detector lifecycle node."""
 
+from functools import partial
 from typing import Any
 
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
@@ -11,6 +11,7 @@ from rumex_perception.errors import RumexError
 from rumex_perception.localization import Fault, Localizer
 from rumex_perception.localization.faults import Area
 from rumex_perception.ros.common.diagnostics import Diagnostics
+from rumex_perception.ros.common.intake import Intake
 from rumex_perception.ros.common.parameters import Parameters
 from rumex_perception.ros.common.transforms import Transforms
 from rumex_perception.ros.detector.geometry import GeometrySource
@@ -25,7 +26,7 @@ _INACTIVE = Fault("model", "inactive", "The node is not active.")
 
 
 class DetectorNode(LifecycleNode):
-    """Whatever may load a model is in the default callback group; see FrameFirstExecutor."""
+    """Whatever may load a model is left to the executor, where it holds no frame up."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__("rumex_detector", **options)
@@ -34,21 +35,20 @@ class DetectorNode(LifecycleNode):
         self._settings = Parameters(self, DetectorSettings, self._models.change, ["autostart"])
         self._outputs, self._diagnostics = Publishers(self), Diagnostics(self)
         self._readiness = Readiness(self._outputs.ready)
-        self._geometry = GeometrySource(Transforms(self), self._diagnostics)
 
-        quick = MutuallyExclusiveCallbackGroup()
-        steady = Clock(clock_type=ClockType.STEADY_TIME)  # a paused bag must not stop the reports
-        self._inputs = Inputs(self, quick, self._diagnostics, self._on_frame)
-        self.create_timer(0.2, self._watch_graph, quick, steady)
-        self.create_timer(1 / 15, self._report, quick, steady)
+        chores = {self._watch_graph: 0.2, self._report: 1 / 15}
+        self._intake = Intake(self, chores, partial(self._diagnostics.failure, "camera"))
+        self._geometry = GeometrySource(Transforms(self, self._intake), self._diagnostics)
+        self._inputs = Inputs(self, self._intake, self._diagnostics, self._on_frame)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # which a paused bag does not stop
         self.create_timer(1.0, self._follow_activation, clock=steady)
 
     def start(self) -> None:
-        if not self._settings.current.autostart:
-            return
-        if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
-            raise RumexError("The detector can't start without a model.")
-        self.trigger_activate()
+        if self._settings.current.autostart:
+            if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+                raise RumexError("The detector can't start without a model.")
+            self.trigger_activate()
+        self._intake.start()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
@@ -82,6 +82,7 @@ class DetectorNode(LifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def destroy_node(self) -> None:
+        self._intake.stop()
         self._stop()
         super().destroy_node()
 
