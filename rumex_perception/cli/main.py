@@ -44,7 +44,7 @@ def _run(named: list[str]) -> None:
         logging.getLogger(package).handlers = [handler]
         logging.getLogger(package).propagate = False
     _unwind_on_termination()
-    keep_freed_memory()
+    keep_freed_memory(megabytes=512)
     try:
         with guarded_command():
             _load_quickly(named)(prog_name="rumex")

@@ -89,7 +89,7 @@ def ros_process() -> Iterator[Any]:
     for pool in "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM":
         os.environ.setdefault(pool, "1")
     os.environ.update(whole_graph(os.environ))
-    keep_freed_memory()
+    keep_freed_memory(megabytes=12)
     try:
         from rumex_perception.ros.common.session import Session
 
