@@ -76,6 +76,8 @@ def measure(hardware: Hardware, steps: int, work: Path, config: str | None = Non
 
     network, side = hardware.place(start), recipe.augmentation.crop
     keep_depthwise_in_float32(network)
+    for name in recipe.frozen:
+        network.get_submodule(name).requires_grad_(False)
     crops = as_input(torch.rand(2 * recipe.batch, side, side, 3, device=hardware.accelerator))
 
     def forward_and_backward() -> float:
@@ -98,7 +100,7 @@ def measure(hardware: Hardware, steps: int, work: Path, config: str | None = Non
 
 def _seconds(work: Callable[[], object]) -> float:
     times = []
-    for _ in range(3):  # the first also warms the device up
+    for _ in range(7):  # the first two also warm the device up
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)
