@@ -13,7 +13,7 @@ from rumex_perception.arrays import Floats
 from rumex_perception.localization.camera_model import CameraModel
 from rumex_perception.localization.depth import Depth
 from rumex_perception.localization.faults import Fault
-from rumex_perception.localization.poses import transform_points
+from rumex_perception.poses import transform_points
 
 FARTHEST = 10.0  # metres; beyond, a ray only grazes the ground
 _LEAST_DIP = 20.0  # degrees of the optical axis below the horizon

@@ -15,8 +15,8 @@ from rumex_perception.localization.deprojection import FARTHEST, Extrinsics
 from rumex_perception.localization.depth import Depth
 from rumex_perception.localization.ground import GroundSamples
 from rumex_perception.localization.measurements import Measurements
-from rumex_perception.localization.poses import transform_points
 from rumex_perception.plants import Plant
+from rumex_perception.poses import transform_points
 
 # Deviations in metres: of the ground's level, measured and assumed, and of the mount as a whole.
 _MEASURED_LEVEL, _ASSUMED_LEVEL, _MOUNT_ERROR = 0.02, 0.04, 0.01

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rumex_perception.arrays import Floats
-from rumex_perception.localization.poses import transform_points
+from rumex_perception.poses import transform_points
 
 CAPACITY = 100_000
 _CELL = 2.0  # metres

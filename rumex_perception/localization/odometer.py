@@ -3,7 +3,7 @@
 import numpy as np
 
 from rumex_perception.arrays import Floats
-from rumex_perception.localization.poses import transform_points
+from rumex_perception.poses import transform_points
 
 _STRIDE = 0.02  # metres; the jitter of a parked robot's pose must not add up to a distance
 _EDGE = 0.15  # metres inside the footprint from which a plant is in full view

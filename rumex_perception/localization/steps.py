@@ -12,7 +12,7 @@ import numpy as np
 from rumex_perception.arrays import Floats, Raster
 from rumex_perception.leaves import axes_along
 from rumex_perception.localization.geometry import FrameGeometry
-from rumex_perception.localization.poses import pose_from, quaternion_from
+from rumex_perception.poses import pose_from, quaternion_from
 
 _FEWEST_POINTS = 8
 _AGREEING = 0.6  # the share of the points that must move as one

@@ -21,8 +21,8 @@ from rumex_perception.localization.measurements import (
 )
 from rumex_perception.localization.memory import PlantMemory
 from rumex_perception.localization.odometer import Odometer, RecentViews, visibility
-from rumex_perception.localization.poses import transform_points
 from rumex_perception.localization.settings import LocalizerSettings
+from rumex_perception.poses import transform_points
 
 _SAME_PLANT = 6.0  # two tracks within this squared Mahalanobis distance by each one's own are one
 _AVERAGED = 60  # sightings; a long stop must not outweigh all later views

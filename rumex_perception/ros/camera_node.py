@@ -14,7 +14,7 @@ from rumex_perception.camera.realsense import Camera
 from rumex_perception.camera.settings import LIVE_SETTINGS, CameraSettings
 from rumex_perception.errors import RumexError
 from rumex_perception.localization import Fault
-from rumex_perception.localization.poses import BODY_TO_OPTICAL
+from rumex_perception.poses import BODY_TO_OPTICAL
 from rumex_perception.ros.common.diagnostics import Diagnostics
 from rumex_perception.ros.common.messages import image_message
 from rumex_perception.ros.common.parameters import Parameters

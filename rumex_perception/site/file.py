@@ -12,7 +12,7 @@ from rumex_perception.camera.settings import CameraSettings
 from rumex_perception.documents import read_yaml
 from rumex_perception.errors import RumexError
 from rumex_perception.localization import Extrinsics
-from rumex_perception.localization.poses import BODY_TO_OPTICAL, pose_from, quaternion_from
+from rumex_perception.poses import BODY_TO_OPTICAL, pose_from, quaternion_from
 from rumex_perception.site.settings import DetectorSettings
 from rumex_perception.validation import explain
 

@@ -19,7 +19,7 @@ from rumex_perception.localization import Depth, Extrinsics, Fault, FrameGeometr
 from rumex_perception.parallel import ordered_map
 from rumex_perception.plants import FrameDetections
 from rumex_perception.recordings.bag.messages import image_fields
-from rumex_perception.survey.messages import seconds_of
+from rumex_perception.recordings.bag.robot_messages import seconds_of
 from rumex_perception.survey.rig import Rig
 
 _SAME_STAMP = 0.016  # seconds, as in the node

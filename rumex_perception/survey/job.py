@@ -20,13 +20,13 @@ from rumex_perception.files import new_folder, refuse_occupied
 from rumex_perception.inference.backends import BackendName
 from rumex_perception.localization import Fault, Localizer
 from rumex_perception.recordings import Field
+from rumex_perception.recordings.bag.mcap_writer import McapWriter, open_mcap
 from rumex_perception.scratch import scratch_folder
 from rumex_perception.site import Site
 from rumex_perception.survey import playback
 from rumex_perception.survey.coverage import Coverage
 from rumex_perception.survey.encounters import Encounter, EncounterLog
 from rumex_perception.survey.frames import surveyed_frames
-from rumex_perception.survey.mcap_writer import McapWriter, open_mcap
 from rumex_perception.survey.merging import FARTHEST_DOUBLE, merge
 from rumex_perception.survey.page import write_page
 from rumex_perception.survey.placing import Drive, place

@@ -10,11 +10,17 @@ from PIL import Image
 from rumex_perception.arrays import Floats
 from rumex_perception.drawing import ROOT, draw_leaves, draw_plants, draw_status
 from rumex_perception.localization import Localization, Tracks
-from rumex_perception.localization.poses import pose_from, quaternion_from
+from rumex_perception.poses import pose_from, quaternion_from
+from rumex_perception.recordings.bag.mcap_writer import (
+    Fields,
+    McapWriter,
+    header,
+    transform,
+    vector,
+)
 from rumex_perception.recordings.bag.messages import COMPRESSED_IMAGE
+from rumex_perception.recordings.bag.robot_messages import CAMERA_INFO, TF
 from rumex_perception.survey.frames import SurveyedFrame
-from rumex_perception.survey.mcap_writer import Fields, McapWriter, header, transform, vector
-from rumex_perception.survey.messages import CAMERA_INFO, TF
 from rumex_perception.survey.placing import Drive
 from rumex_perception.survey.trajectory import as_points, heading_of
 

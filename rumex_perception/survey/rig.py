@@ -12,7 +12,7 @@ import numpy as np
 from rumex_perception.arrays import Floats
 from rumex_perception.errors import RumexError
 from rumex_perception.localization import CameraModel, Extrinsics
-from rumex_perception.localization.poses import BODY_TO_OPTICAL
+from rumex_perception.poses import BODY_TO_OPTICAL
 from rumex_perception.site import Site
 from rumex_perception.survey.gnss import Receiver
 from rumex_perception.survey.runs import Run, Stream

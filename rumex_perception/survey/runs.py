@@ -16,9 +16,16 @@ from typing import Any
 from rumex_perception.imaging.messages import BadImage, decode_color, is_depth
 from rumex_perception.recordings.bag.messages import image_fields, image_type
 from rumex_perception.recordings.bag.reader import Bag
+from rumex_perception.recordings.bag.robot_messages import (
+    CAMERA_INFO,
+    FIX,
+    TF,
+    fields_of,
+    frame_of,
+    type_of,
+)
 from rumex_perception.recordings.bag.storage import Damaged, Message
 from rumex_perception.survey.gnss import Receiver
-from rumex_perception.survey.messages import CAMERA_INFO, FIX, TF, fields_of, frame_of, type_of
 from rumex_perception.survey.transforms import Link, add_transforms
 
 _SET_BACK, _SEAM = 1 * 10**9, 2 * 10**9  # nanoseconds: within a bag, and from one to the next

@@ -14,10 +14,10 @@ import numpy as np
 from pyproj import Geod
 
 from rumex_perception.arrays import Floats, RgbImage
-from rumex_perception.localization.poses import pose_from, quaternion_from, transform_points
+from rumex_perception.poses import pose_from, quaternion_from, transform_points
+from rumex_perception.recordings.bag.mcap_writer import Fields, header, open_mcap, transform
 from rumex_perception.recordings.bag.messages import COMPRESSED_IMAGE, IMAGE
-from rumex_perception.survey.mcap_writer import Fields, header, open_mcap, transform
-from rumex_perception.survey.messages import CAMERA_INFO, FIX, TF
+from rumex_perception.recordings.bag.robot_messages import CAMERA_INFO, FIX, TF
 
 ROBOT = "/a200_0000"
 CAMERA_FRAME, ANTENNA_FRAME = "camera_0_color_optical_frame", "gps_0_link"

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from rumex_perception.arrays import Floats, RgbImage
-from rumex_perception.localization.poses import BODY_TO_OPTICAL, pose_from, quaternion_from
+from rumex_perception.poses import BODY_TO_OPTICAL, pose_from, quaternion_from
 from rumex_training.synthesis.canvas import Canvas
 from rumex_training.synthesis.ground import thatched
 from rumex_training.synthesis.noise import hsv

@@ -13,8 +13,8 @@ from rumex_perception.imaging.messages import BadImage
 from rumex_perception.imaging.region import Window
 from rumex_perception.localization import CameraModel, Depth, Extrinsics, FrameGeometry
 from rumex_perception.localization.deprojection import DepthSource, deproject
-from rumex_perception.localization.poses import pose_from, quaternion_from, transform_points
 from rumex_perception.plants import Plant
+from rumex_perception.poses import pose_from, quaternion_from, transform_points
 
 DRIVE = Drive(tilt=20)
 

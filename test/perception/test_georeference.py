@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pyproj import Geod
 from scipy.spatial.transform import Rotation, Slerp
 
-from rumex_perception.localization.poses import pose_from, quaternion_from
+from rumex_perception.poses import pose_from, quaternion_from
 from rumex_perception.survey.fixes import Fixes, NotPlaced
 from rumex_perception.survey.georeference import georeference
 from rumex_perception.survey.gnss import LocalMap

@@ -26,11 +26,11 @@ from support.survey import (
 )
 
 from rumex_perception.errors import RumexError
-from rumex_perception.localization.poses import pose_of, transform_points
+from rumex_perception.poses import pose_of, transform_points
 from rumex_perception.recordings import Field
+from rumex_perception.recordings.bag.mcap_writer import header, transform
+from rumex_perception.recordings.bag.robot_messages import TF
 from rumex_perception.site import Site
-from rumex_perception.survey.mcap_writer import header, transform
-from rumex_perception.survey.messages import TF
 from rumex_training.synthesis.survey_drive import CAMERA_FRAME, write_records
 
 VIEW = view_of(SHORT)

@@ -13,7 +13,7 @@ from tf2_py import BufferCore, TransformException
 
 from rumex_perception.arrays import Floats
 from rumex_perception.errors import RumexError
-from rumex_perception.localization.poses import pose_of
+from rumex_perception.poses import pose_of
 
 _BACKLOG = 100  # messages, as in tf2_ros, whose listener can join no other callback group
 
