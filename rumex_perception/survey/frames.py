@@ -13,13 +13,13 @@ import numpy as np
 
 from rumex_perception.arrays import RgbImage
 from rumex_perception.detector import Detector
+from rumex_perception.imaging.headers import seconds_of
 from rumex_perception.imaging.messages import BadImage, decode_color, decode_reduced
 from rumex_perception.imaging.photos import Reduced
 from rumex_perception.localization import Depth, Extrinsics, Fault, FrameGeometry
 from rumex_perception.parallel import ordered_map
 from rumex_perception.plants import FrameDetections
 from rumex_perception.recordings.bag.messages import image_fields
-from rumex_perception.recordings.bag.robot_messages import seconds_of
 from rumex_perception.survey.rig import Rig
 
 _SAME_STAMP = 0.016  # seconds, as in the node

@@ -11,7 +11,7 @@ import numpy as np
 from pyproj import Proj
 
 from rumex_perception.arrays import Floats
-from rumex_perception.recordings.bag.robot_messages import frame_of, seconds_of
+from rumex_perception.imaging.headers import frame_of, seconds_of
 from rumex_perception.survey.trajectory import Points
 
 _NO_FIX, _GROUND_BASED = -1, 2  # NavSatStatus; drivers give RTK as ground-based augmentation

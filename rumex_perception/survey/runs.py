@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from rumex_perception.imaging.headers import frame_of
 from rumex_perception.imaging.messages import BadImage, decode_color, is_depth
 from rumex_perception.recordings.bag.messages import image_fields, image_type
 from rumex_perception.recordings.bag.reader import Bag
@@ -21,7 +22,6 @@ from rumex_perception.recordings.bag.robot_messages import (
     FIX,
     TF,
     fields_of,
-    frame_of,
     type_of,
 )
 from rumex_perception.recordings.bag.storage import Damaged, Message

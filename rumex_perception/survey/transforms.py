@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rumex_perception.arrays import Floats
-from rumex_perception.recordings.bag.robot_messages import frame_of, seconds_of
+from rumex_perception.imaging.headers import frame_of, seconds_of
 
 LONGEST_GAP = 1.5  # seconds between two transforms, over which the pose is still interpolated
 

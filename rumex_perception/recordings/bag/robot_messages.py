@@ -41,14 +41,6 @@ def fields_of(message: Message) -> Any:
         return None
 
 
-def seconds_of(header: Any) -> float:
-    return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
-
-
-def frame_of(header: Any) -> str:
-    return str(header.frame_id).lstrip("/")
-
-
 @cache
 def _ros1_store() -> Typestore:
     store = get_typestore(Stores.ROS1_NOETIC)
