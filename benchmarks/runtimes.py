@@ -25,7 +25,7 @@ from rumex_perception.inference.model import INPUT_NAME, OUTPUT_NAMES, Model
 DEFAULT = "ONNX Runtime, FP32 (the default)"
 
 
-class Calibration(quantization.CalibrationDataReader):
+class CalibrationImages(quantization.CalibrationDataReader):
     def __init__(self, images):
         self._feeds = ({INPUT_NAME: image[None]} for image in images)
 
@@ -41,7 +41,7 @@ def quantized(model, images, folder):
     quantization.quantize_static(
         graph,
         folder / "int8.onnx",
-        Calibration(images),
+        CalibrationImages(images),
         per_channel=True,
         activation_type=quantization.QuantType.QUInt8,
         op_types_to_quantize=["Conv", "Add", "Relu", "Clip", "Resize", "Concat", "MaxPool"],

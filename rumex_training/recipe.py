@@ -40,7 +40,7 @@ class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     pass
 
 
-class Augmentation(Section, frozen=True):
+class AugmentationSettings(Section, frozen=True):
     crop: Side = 256
     # A labelled image is scaled so that its longest leaf has about this many pixels. Without a
     # range it is scaled like a field frame: to fit the input, then by `zoom`.
@@ -61,7 +61,7 @@ class Augmentation(Section, frozen=True):
     noise: NonNegativeFloat = 5.0  # grey levels
 
 
-class Optimizer(Section, frozen=True):
+class OptimizerSettings(Section, frozen=True):
     name: Literal["muon", "adamw", "adam"] = "muon"
     rate: PositiveFloat = 2.5e-3
     weight_decay: NonNegativeFloat = 0.05
@@ -72,7 +72,7 @@ class Optimizer(Section, frozen=True):
     average: Share = 0.995  # the decay of the averaged weights, which are the result
 
 
-class Maad(Section, frozen=True):
+class MaadSettings(Section, frozen=True):
     high: NonNegativeFloat = 1e-3  # HAAD's weight; 0 removes it
     low: NonNegativeFloat = 1e-4  # LAAD's
     attention: bool = True
@@ -83,18 +83,18 @@ class Maad(Section, frozen=True):
     crops: PositiveInt | None = None  # of each domain that it judges in a step; None is all
 
 
-class Dann(Section, frozen=True):
+class DannSettings(Section, frozen=True):
     weight: NonNegativeFloat = 1e-3
     rate: PositiveFloat = 1e-4
     width: PositiveInt = 128
 
 
-class Mmd(Section, frozen=True):
+class MmdSettings(Section, frozen=True):
     weight: NonNegativeFloat = 1e-3
     cells: PositiveInt = 512  # sampled from each domain
 
 
-class CycleGan(Section, frozen=True):
+class CycleGanSettings(Section, frozen=True):
     share: Annotated[float, Field(gt=0, lt=1)] = 0.5  # of the run, spent before the detector starts
     patch: Side = 128
     width: PositiveInt = 64
@@ -104,7 +104,7 @@ class CycleGan(Section, frozen=True):
     rate: PositiveFloat = 2e-4
 
 
-class Teacher(Section, frozen=True):
+class TeacherSettings(Section, frozen=True):
     weight: NonNegativeFloat = 0.5
     # Leaves above `sure` are taught, and those down to `doubtful` ignored. Scores differ from site
     # to site, so by default both are found in each field.
@@ -115,7 +115,7 @@ class Teacher(Section, frozen=True):
     every: PositiveInt = 3  # steps from one frame's relabelling to the next
 
 
-class Foundation(Section, frozen=True):
+class FoundationSettings(Section, frozen=True):
     weight: NonNegativeFloat = 1.0
     share: Annotated[float, Field(gt=0, lt=1)] = 0.35  # of --minutes, at most, for labelling
     views: Annotated[int, Field(ge=1, le=8)] = 4  # flips and scales of a frame, as time allows
@@ -143,14 +143,14 @@ class Recipe(Section, frozen=True):
     validate_every: PositiveInt | None = None  # steps; keeps the best on the source's val split
     scenes: PositiveInt = 2000  # generated when there is no other source
     frames: PositiveInt = DEFAULT_COUNT  # chosen from the field
-    augmentation: Augmentation = Augmentation()
-    optimizer: Optimizer = Optimizer()
-    maad: Maad = Maad()
-    dann: Dann = Dann()
-    mmd: Mmd = Mmd()
-    cyclegan: CycleGan = CycleGan()
-    teacher: Teacher = Teacher()
-    foundation: Foundation = Foundation()
+    augmentation: AugmentationSettings = AugmentationSettings()
+    optimizer: OptimizerSettings = OptimizerSettings()
+    maad: MaadSettings = MaadSettings()
+    dann: DannSettings = DannSettings()
+    mmd: MmdSettings = MmdSettings()
+    cyclegan: CycleGanSettings = CycleGanSettings()
+    teacher: TeacherSettings = TeacherSettings()
+    foundation: FoundationSettings = FoundationSettings()
 
     @model_validator(mode="after")
     def _suits_the_network(self) -> Recipe:

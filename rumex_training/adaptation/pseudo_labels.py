@@ -24,7 +24,7 @@ class Thresholds:
     doubtful: float
 
     @classmethod
-    def of_field(cls, found: Iterable[Consensus], settings: recipe.Teacher) -> "Thresholds":
+    def of_field(cls, found: Iterable[Consensus], settings: recipe.TeacherSettings) -> "Thresholds":
         """A teacher is less sure of everything at a strange site, so both go by its best scores."""
         best = np.sort([each.leaves.score.max(initial=0) for each in found])[::-1]
         clear = max(float(best[: max(round(_CLEAREST * len(best)), 1)].mean()), _LOWEST_CLEAR)

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from rumex_perception.arrays import Floats, RgbImage, Size, size_of
 from rumex_perception.leaves import axes_along
-from rumex_training.recipe import Augmentation
+from rumex_training.recipe import AugmentationSettings
 from rumex_training.synthesis.noise import smooth_noise
 from rumex_training.synthesis.scene import LEAF_LENGTH
 from rumex_training.synthesis.sward import Sward
@@ -49,7 +49,7 @@ def overgrown(rng: Generator, image: RgbImage, most: float) -> RgbImage:
     return (picture.clip(0, 1) * 255).astype(np.uint8)
 
 
-def recolor(rng: Generator, image: RgbImage, settings: Augmentation) -> RgbImage:
+def recolor(rng: Generator, image: RgbImage, settings: AugmentationSettings) -> RgbImage:
     """Another camera on another day: white balance, saturation, exposure, gamma, focus, noise."""
 
     def factor(strength: float, count: int = 1) -> Floats:

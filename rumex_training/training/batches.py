@@ -19,7 +19,7 @@ from rumex_training.network.base import Maps
 from rumex_training.recipe import Recipe
 from rumex_training.synthesis.noise import log_uniform
 from rumex_training.training.augmentation import overgrown, recolor
-from rumex_training.training.crops import Crop, Cropper
+from rumex_training.training.crops import Cropper, TrainingSample
 
 Encode = Callable[[Labels, Size], Maps]
 
@@ -93,7 +93,7 @@ class Batches(BatchStream):
         settings, image = self.recipe.augmentation, self.frames[frame]
         labels = self.pseudo_labels[frame] if self.pseudo_labels else Labels.of(Leaves.empty())
         scale = log_uniform(rng, *settings.zoom) * self.cropper.input_scale(image)
-        return self.cropper.view(rng, Crop(image, labels), scale, settings.crop)
+        return self.cropper.view(rng, TrainingSample(image, labels), scale, settings.crop)
 
 
 def targets_in_views(

@@ -28,7 +28,7 @@ _SPECIES_SHOWS = 0.72  # of the scale at which the detector would see the pictur
 _CACHE_BYTES = 3 * 2**30
 
 
-class Crop(NamedTuple):
+class TrainingSample(NamedTuple):
     image: RgbImage
     labels: Labels
 
@@ -38,9 +38,9 @@ class Cropper:
     sources: Sequence[Sequence[LabelledImage]]
     recipe: Recipe
     cache_bytes: int = _CACHE_BYTES
-    _cache: dict[tuple[int, int], Crop] = field(default_factory=dict)
+    _cache: dict[tuple[int, int], TrainingSample] = field(default_factory=dict)
 
-    def crop(self, rng: Generator, source: int) -> Crop:
+    def crop(self, rng: Generator, source: int) -> TrainingSample:
         settings = self.recipe.augmentation
         picture = self._any_of(rng, source)
         scale = log_uniform(rng, *self._scales(picture))
@@ -59,12 +59,12 @@ class Cropper:
             labels, difficult=labels.difficult | (labels.leaves.length < _SHORTEST_LEAF)
         )
         if settings.blank and rng.random() < settings.blank:
-            return Crop(smeared(rng, image), Labels.of(Leaves.empty()))
+            return TrainingSample(smeared(rng, image), Labels.of(Leaves.empty()))
         if settings.soft and rng.random() < settings.soft:
-            return Crop(softened(rng, image), _of_unknown_species(labels))
-        return Crop(image, labels)
+            return TrainingSample(softened(rng, image), _of_unknown_species(labels))
+        return TrainingSample(image, labels)
 
-    def view(self, rng: Generator, picture: Crop, scale: float, side: int) -> Floats:
+    def view(self, rng: Generator, picture: TrainingSample, scale: float, side: int) -> Floats:
         """From the picture to a square of this side, mostly around one of its plants."""
         settings, labels = self.recipe.augmentation, picture.labels
         focus = rng.random(2) * size_of(picture.image)
@@ -78,29 +78,31 @@ class Cropper:
         fit = Letterbox.fit if self.recipe.network == "paper" else Letterbox.within_area
         return fit(Region().within(image), self.recipe.input_size).scale
 
-    def _tile(self, rng: Generator, picture: Crop, scale: float, side: int) -> Crop:
+    def _tile(
+        self, rng: Generator, picture: TrainingSample, scale: float, side: int
+    ) -> TrainingSample:
         view = self.view(rng, picture, scale, side)
         labels = clip_to_frame(picture.labels.transformed(view), (side, side))
         if scale < _SPECIES_SHOWS * self.input_scale(picture.image):
             labels = _of_unknown_species(labels)
-        return Crop(warp(picture.image, view, (side, side)), labels)
+        return TrainingSample(warp(picture.image, view, (side, side)), labels)
 
-    def _scales(self, picture: Crop) -> Floats:
+    def _scales(self, picture: TrainingSample) -> Floats:
         settings, leaves = self.recipe.augmentation, picture.labels.counted
         if settings.leaf_length and len(leaves):
             return np.minimum(np.divide(settings.leaf_length, leaves.length.max() + 1), _OWN_SCALES)
         return np.multiply(settings.zoom, self.input_scale(picture.image))
 
-    def _any_of(self, rng: Generator, source: int) -> Crop:
+    def _any_of(self, rng: Generator, source: int) -> TrainingSample:
         """A whole picture, at no more than the resolution that training can use."""
         key = source, int(rng.integers(len(self.sources[source])))
         if key in self._cache:
             return self._cache[key]
         entry = self.sources[source][key[1]]
-        picture = Crop(entry.read(), entry.labels)
+        picture = TrainingSample(entry.read(), entry.labels)
         if (scale := float(self._scales(picture).max())) < 1:
             labels = picture.labels.transformed(scale * np.eye(2, 3))
-            picture = Crop(rescale(picture.image, scale), labels)
+            picture = TrainingSample(rescale(picture.image, scale), labels)
         if picture.image.nbytes <= self.cache_bytes:
             self.cache_bytes -= picture.image.nbytes
             self._cache[key] = picture

@@ -14,7 +14,7 @@ _KINDS = {"muon": Muon, "adamw": torch.optim.AdamW, "adam": torch.optim.Adam}
 
 
 def build_optimizer(
-    network: LeafNetwork, objectives: Sequence[Objective], settings: recipe.Optimizer
+    network: LeafNetwork, objectives: Sequence[Objective], settings: recipe.OptimizerSettings
 ) -> torch.optim.Optimizer:
     """The detector's groups are marked `scheduled`; each objective keeps a rate of its own."""
     weights = [w for w in network.parameters() if w.requires_grad]

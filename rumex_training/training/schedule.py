@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from rumex_training.recipe import Optimizer
+from rumex_training.recipe import OptimizerSettings
 
 _LAST_RATE = 0.02  # of the peak
 
@@ -19,7 +19,7 @@ class Budget:
         return min(max(steps / self.steps, seconds / self.seconds), 1.0)
 
 
-def rate_factor(progress: float, settings: Optimizer) -> float:
+def rate_factor(progress: float, settings: OptimizerSettings) -> float:
     warmth = min(0.05 + progress / settings.warmup, 1) if settings.warmup else 1
     if settings.halvings is not None:
         return warmth * 0.5 ** sum(progress >= halving for halving in settings.halvings)

@@ -130,7 +130,7 @@ class Shift(nn.Module):
 
 
 def test_cyclegan_losses_for_known_generators_and_critics():
-    gan = CycleGan(recipe.CycleGan(width=4, blocks=1, patch=64))
+    gan = CycleGan(recipe.CycleGanSettings(width=4, blocks=1, patch=64))
     gan.to_field, gan.to_source = Shift(0.3), Shift(-0.1)
     gan.field_critic = gan.source_critic = nn.Identity()
     black, white = (torch.full((2, 64, 64, 3), value, dtype=torch.uint8) for value in (0, 255))

@@ -8,7 +8,7 @@ from torch.nn.utils import parameters_to_vector
 from rumex_perception.errors import RumexError
 from rumex_training.adaptation.names import Method
 from rumex_training.jobs.compare.plan import Plan
-from rumex_training.recipe import Optimizer
+from rumex_training.recipe import OptimizerSettings
 from rumex_training.training import callbacks, loop
 from rumex_training.training.hardware import Hardware
 from rumex_training.training.muon import orthogonalized
@@ -126,7 +126,7 @@ def test_the_schedule_stretches_to_whichever_limit_comes_first():
     assert Budget(steps=100, seconds=60).progress(10, 30) == 0.5
     assert Budget(steps=100, seconds=60).progress(75, 30) == 0.75
     assert Budget(seconds=60).progress(1, 90) == 1
-    halved = Optimizer(warmup=0, halvings=(0.4, 0.6))
+    halved = OptimizerSettings(warmup=0, halvings=(0.4, 0.6))
     assert [rate_factor(p, halved) for p in (0, 0.5, 0.9)] == [1, 0.5, 0.25]
 
 

@@ -14,7 +14,7 @@ from rumex_training.evaluation.similarity import box_iou
 from rumex_training.export.weights import read_weights
 from rumex_training.labels.labels import LabelledImage, Labels
 from rumex_training.network.inference import predict_tta
-from rumex_training.recipe import Recipe, Teacher
+from rumex_training.recipe import Recipe, TeacherSettings
 from rumex_training.synthesis import draw_scene
 
 
@@ -60,17 +60,17 @@ def test_every_flip_maps_back_to_the_same_pixel():
 @pytest.mark.parametrize("confidence", [1.0, 0.6])
 def test_a_less_confident_teacher_teaches_the_same_leaves(confidence):
     field = [frame_scoring(*np.multiply((0.9, 0.8, 0.47, 0.15), confidence))] * 5
-    labels = Thresholds.of_field(field, Teacher()).pseudo_labels(field[0])
+    labels = Thresholds.of_field(field, TeacherSettings()).pseudo_labels(field[0])
     assert labels.difficult.tolist() == [False, False, True]
 
 
 def test_the_best_of_bare_grass_is_not_taught_as_dock():
     field = [frame_scoring(0.2, 0.15)] * 5
-    assert not len(Thresholds.of_field(field, Teacher()).pseudo_labels(field[0]).counted)
+    assert not len(Thresholds.of_field(field, TeacherSettings()).pseudo_labels(field[0]).counted)
 
 
 def test_a_recipes_thresholds_hold():
-    settings = Teacher(sure=0.95, doubtful=0.1)
+    settings = TeacherSettings(sure=0.95, doubtful=0.1)
     assert Thresholds.of_field([frame_scoring(0.9)], settings) == Thresholds(0.95, 0.1)
 
 

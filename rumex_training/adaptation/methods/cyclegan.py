@@ -18,7 +18,7 @@ class CycleGan(Objective):
     betas = (0.5, 0.999)
     reads_features = False
 
-    def __init__(self, settings: recipe.CycleGan) -> None:
+    def __init__(self, settings: recipe.CycleGanSettings) -> None:
         super().__init__()
         self.settings, self.rate, self.pretrain_fraction = settings, settings.rate, settings.share
         self.to_field, self.to_source = Generator(settings), Generator(settings)
@@ -58,7 +58,7 @@ class CycleGan(Objective):
 class Generator(nn.Module):
     """Predicts a change to the image, starting from none, so a short run keeps the labels true."""
 
-    def __init__(self, settings: recipe.CycleGan) -> None:
+    def __init__(self, settings: recipe.CycleGanSettings) -> None:
         super().__init__()
         width = settings.width
         last = nn.Conv2d(width, 3, 7, padding=3, padding_mode="reflect")

@@ -8,7 +8,7 @@ from rumex_training.training.objective import Losses, Objective, Step
 
 
 class Dann(Objective):
-    def __init__(self, network: LeafNetwork, settings: recipe.Dann) -> None:
+    def __init__(self, network: LeafNetwork, settings: recipe.DannSettings) -> None:
         super().__init__()
         self.weight, self.rate = settings.weight, settings.rate
         classifier = PatchClassifier(network.high_channels, settings.width)

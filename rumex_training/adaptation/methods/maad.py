@@ -13,7 +13,7 @@ from rumex_training.training.objective import Losses, Objective, Step
 
 
 class Maad(Objective):
-    def __init__(self, network: LeafNetwork, settings: recipe.Maad) -> None:
+    def __init__(self, network: LeafNetwork, settings: recipe.MaadSettings) -> None:
         super().__init__()
         self.settings, self.rate = settings, settings.rate
         parts = {"attention": settings.attention, "reversal": settings.reversal}

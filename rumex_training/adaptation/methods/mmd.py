@@ -8,7 +8,7 @@ from rumex_training.training.objective import Losses, Objective, Step
 
 
 class Mmd(Objective):
-    def __init__(self, settings: recipe.Mmd) -> None:
+    def __init__(self, settings: recipe.MmdSettings) -> None:
         super().__init__()
         self.settings = settings
 
