@@ -3,8 +3,7 @@
 # As in /etc/clearpath/robot.yaml. Topics and TF are under it.
 namespace: a200_0000
 
-# The detector's name, which begins its topics. A second camera's site file needs another name,
-# and another `camera: {name: ...}`.
+# The detector's name, which begins its topics. A second detector on the robot needs another.
 #name: rumex_detector
 
 # Where the colour lens is, from base_link (132 mm above the ground): x forward, y left, z up.
@@ -25,6 +24,16 @@ namespace: a200_0000
 #  image: /camera/color/image_raw
 #  camera_info: /camera/color/camera_info
 #  depth: /camera/aligned_depth_to_color/image_raw    # optional
+
+# Up to four cameras, in place of `mount`, `camera` and `driver` above. Each entry has a name, and
+# takes those same sections. With several camera nodes, each needs its camera's serial.
+#cameras:
+#  - name: left
+#    mount: {xyz: [0.60, 0.45, 0.70], rpy_degrees: [0, 90, 0]}
+#    camera: {serial: f1120455}
+#  - name: right
+#    mount: {xyz: [0.60, -0.45, 0.70], rpy_degrees: [0, 90, 0]}
+#    camera: {serial: f1120871}
 
 # The detector's parameters (docs/node.md).
 #detector:

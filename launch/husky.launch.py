@@ -22,10 +22,11 @@ def robot(context):
     if launching.is_on(context, "rviz"):
         launching.require_rviz()
     actions = [*launching.dds_profile(context.environment), detector(site, context)]
-    if not site["driver"]:
-        parameters = [launching.parameter_file("rumex_camera", site["camera"])]
-        actions.append(node(site, "camera_node", site["camera_namespace"], parameters=parameters))
-    if site["mount"]:
+    (camera,) = site["cameras"]
+    if not camera["driver"]:
+        parameters = [launching.parameter_file("rumex_camera", camera["camera"])]
+        actions.append(node(site, "camera_node", camera["namespace"], parameters=parameters))
+    if camera["mount"]:
         arguments, name = [launching.site_path(context)], launching.companion(site, "mount")
         actions.append(node(site, "mount_node", site["namespace"], name=name, arguments=arguments))
     else:
@@ -38,7 +39,8 @@ def robot(context):
 
 
 def detector(site, context):
-    wiring = {"namespace": site["namespace"], "params_file": "", "depth": "", **site["topics"]}
+    topics = site["cameras"][0]["topics"]
+    wiring = {"namespace": site["namespace"], "params_file": "", "depth": "", **topics}
     for name, value in wiring.items():
         if context.launch_configurations.get(name, "").strip("/") not in ("", value.strip("/")):
             raise RumexError(f"husky.launch.py takes no {name}:=. Put it in the site file.")

@@ -43,7 +43,7 @@ def record(context):
         name=launching.companion(site, "record"),
         namespace=site["namespace"],
         arguments=[str(out.absolute()), str(keep_free_gb), str(0 if everything else rate)],
-        remappings=[("image", site["topics"]["image"])],
+        remappings=[("image", site["cameras"][0]["topics"]["image"])],
         output="screen",
         on_exit=launching.end_launch,
     )
@@ -67,9 +67,12 @@ def record(context):
 def chosen_topics(site, everything, more):
     if everything:
         results = [f"{site['name']}/{topic}" for topic in RESULTS]
-        topics = [*site["topics"].values(), *results, "/diagnostics"]
+        topics = [*site["cameras"][0]["topics"].values(), *results, "/diagnostics"]
     else:
-        topics = [f"{launching.companion(site, 'record')}/image", site["topics"]["camera_info"]]
+        topics = [
+            f"{launching.companion(site, 'record')}/image",
+            site["cameras"][0]["topics"]["camera_info"],
+        ]
     return [
         topic if topic.startswith("/") else launching.in_namespace(site, topic)
         for topic in (*topics, f"{site['name']}/plants", "tf", "tf_static", *more)

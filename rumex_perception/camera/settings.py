@@ -1,13 +1,14 @@
 from pydantic import BaseModel, Field
 
-LIVE_SETTINGS = ("exposure_ms", "white_balance")  # the rest take a restart
+LIVE_SETTINGS = ("exposure_ms", "white_balance")  # changing any other setting needs a restart
+NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_]*$"  # one part of a ROS name
 
 
 class CameraSettings(
     BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
 ):
     name: str = Field(
-        default="camera_0", pattern=r"^[A-Za-z]\w*$", description="Begins its frames' names"
+        default="camera_0", pattern=NAME_PATTERN, description="Begins its frames' names"
     )
     serial: str = Field(default="", description="Which camera to open; empty takes the first")
     recording: str = Field(default="", description="An SDK recording to play in a loop instead")

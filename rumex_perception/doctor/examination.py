@@ -8,7 +8,7 @@ from pathlib import Path
 from rumex_perception.detector import Detector
 from rumex_perception.doctor.finding import Finding, Grade
 from rumex_perception.doctor.inference import check_backend, check_half, check_latency
-from rumex_perception.doctor.robot import check_ros, check_site, check_site_camera
+from rumex_perception.doctor.robot import check_ros, check_site, check_site_cameras
 from rumex_perception.doctor.training import check_training
 from rumex_perception.doctor.versions import check_versions
 from rumex_perception.errors import RumexError
@@ -34,7 +34,7 @@ def examine(
         CheckName.VERSIONS: check_versions,
         CheckName.ROS: check_ros,
         CheckName.SITE: lambda: check_site(site),
-        CheckName.CAMERA: lambda: check_site_camera(None if CheckName.SITE in skip else site),
+        CheckName.CAMERA: lambda: check_site_cameras(None if CheckName.SITE in skip else site),
         CheckName.BACKEND: lambda: check_backend(detector()),
         CheckName.HALF: lambda: check_half(detector()),
         CheckName.LATENCY: lambda: check_latency(detector()),
@@ -63,7 +63,8 @@ def conclusion(grades: Collection[tuple[CheckName, Grade]]) -> str:
     if any(grade is Grade.FAIL for _, grade in grades):
         return "Not ready."
     optional = (CheckName.HALF, CheckName.TRAINING)
-    unchecked = [c.value for c, grade in grades if grade is Grade.SKIP and c not in optional]
+    skipped = {check for check, grade in grades if grade is Grade.SKIP}
+    unchecked = [check.value for check in CheckName if check in skipped and check not in optional]
     if unchecked:
         return f"No check failed. Not checked, though a robot needs them: {', '.join(unchecked)}."
     return "Ready."

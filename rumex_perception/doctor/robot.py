@@ -1,13 +1,14 @@
-"""What only a robot needs: ROS, the site file, and the camera as that file sets it up."""
+"""What only a robot needs: ROS, the site file, and the cameras as that file sets them up."""
 
 import subprocess
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 from rumex_perception.camera.settings import CameraSettings
-from rumex_perception.doctor.camera import check_camera
+from rumex_perception.doctor.camera import check_cameras
 from rumex_perception.doctor.finding import Finding, Grade
 from rumex_perception.errors import RumexError
 from rumex_perception.site.file import Site
@@ -30,13 +31,21 @@ def check_site(path: Path | None) -> Iterator[Finding]:
     if path is None:
         yield Finding(Grade.SKIP, "No site file was given. On a robot, add `--site FILE`.")
         return
-    topics = Site.read(path).resolved(path.parent)["topics"]
-    yield Finding(Grade.OK, f"{path} is valid; images come from {topics['image']}.")
+    cameras = Site.read(path).resolved(path.parent)["cameras"]
+    topics = ", ".join(camera["topics"]["image"] for camera in cameras)
+    yield Finding(Grade.OK, f"{path} is valid; images come from {topics}.")
 
 
-def check_site_camera(path: Path | None) -> Iterator[Finding]:
-    site = Site.read(path).resolved(path.parent) if path else {}
-    if site.get("driver"):
-        yield Finding(Grade.SKIP, "Another driver runs the camera; check it with `ros2 topic hz`.")
-    else:
-        yield from check_camera(CameraSettings.model_validate(site.get("camera", {})))
+def check_site_cameras(path: Path | None) -> Iterator[Finding]:
+    """Without a site file, checks the first camera with the default settings."""
+    site = Site.read(path).resolved(path.parent) if path else Site().resolved(Path())
+    cameras = site["cameras"]
+    by_driver = Finding(
+        Grade.SKIP, "Another driver runs the camera; check it with `ros2 topic hz`."
+    )
+    findings = chain(
+        [(camera["name"], by_driver) for camera in cameras if camera["driver"]],
+        check_cameras([CameraSettings(**c["camera"]) for c in cameras if not c["driver"]]),
+    )
+    for name, finding in findings:
+        yield Finding(finding.grade, f"{name}: {finding.text}") if len(cameras) > 1 else finding

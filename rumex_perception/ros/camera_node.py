@@ -18,7 +18,7 @@ from rumex_perception.poses import BODY_TO_OPTICAL
 from rumex_perception.ros.common.diagnostics import Diagnostics
 from rumex_perception.ros.common.messages import image_message
 from rumex_perception.ros.common.parameters import Parameters
-from rumex_perception.ros.mount_node import publish_static_transform
+from rumex_perception.ros.mount_node import publish_static_transforms, static_transform
 
 _RETRY = 1.0  # seconds
 _WAITING = Fault("camera", "no frames", "Waiting for frames.", serious=True)
@@ -39,7 +39,8 @@ class CameraNode(Node):
             for stream in ("color", "aligned_depth_to_color")
         ]
         frames = self._settings.link_frame, self._settings.optical_frame
-        publish_static_transform(self, *frames, (0.0, 0.0, 0.0), BODY_TO_OPTICAL)
+        link_to_optical = static_transform(*frames, (0.0, 0.0, 0.0), BODY_TO_OPTICAL)
+        publish_static_transforms(self, [link_to_optical])
         self.create_timer(1.0, self._report)
 
     def step(self) -> None:

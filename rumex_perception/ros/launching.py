@@ -6,7 +6,7 @@ from pip is imported here, and the site file is read by an installed program, wh
 
 import json
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,17 @@ def read_site(context: Any) -> dict[str, Any]:
 def companion(site: dict[str, Any], role: str) -> str:
     """The name of a node that serves this site's detector, such as rumex_mount."""
     return f"{site['name'].removesuffix('_detector')}_{role}"
+
+
+def camera_names(site: dict[str, Any]) -> list[str]:
+    """The names that set the cameras' topics apart. A single camera needs none."""
+    names = [camera["name"] for camera in site["cameras"]]
+    return names if len(names) > 1 else []
+
+
+def per_camera(cameras: Sequence[str], topic: str) -> list[str]:
+    """`topic` under each name of `camera_names`, or unchanged for a single camera."""
+    return [f"{camera}/{topic}" for camera in cameras] or [topic]
 
 
 def require_rviz() -> None:

@@ -133,7 +133,7 @@ def mount() -> None:
         from rumex_perception.ros.mount_node import MountNode
         from rumex_perception.site import Site
 
-        path = _site_parser("Publish the camera's mount.").parse_known_args()[0].site
+        path = _site_parser("Publish each camera's mount.").parse_known_args()[0].site
         session.add(MountNode(Site.read(path)))
         while True:
             session.spin(0.5)
@@ -154,8 +154,8 @@ def record() -> None:
 
 
 def check_site() -> None:
-    parser = _site_parser("Check a site file, and print its settings and what the camera sees.")
-    parser.add_argument("--no-view", action="store_true", help="the settings alone")
+    parser = _site_parser("Check a site file, and print its settings and what its cameras see.")
+    parser.add_argument("--no-view", action="store_true", help="print only the settings")
     arguments = parser.parse_known_args()[0]
     try:
         from rumex_perception.site import DetectorSettings, Site
@@ -163,9 +163,9 @@ def check_site() -> None:
 
         site = Site.read(arguments.site)
         values = site.resolved(arguments.site.parent)
-        if not arguments.no_view and (extrinsics := site.extrinsics()):
-            size = site.camera.width, site.camera.height
-            values["view"] = describe_view(extrinsics, size, DetectorSettings(**values["detector"]))
+        settings = DetectorSettings(**values["detector"])  # with the model's absolute path
+        if not arguments.no_view and (view := describe_view(site.cameras, settings)):
+            values["view"] = view
         sys.stdout.write(json.dumps(values, indent=2) + "\n")
     except RumexError as error:
         fail(str(error))

@@ -1,4 +1,4 @@
-"""Publishes where the camera is, since a Husky's robot.yaml knows no L515."""
+"""Publishes each camera's mount on tf_static, since a Husky's robot.yaml can't describe an L515."""
 
 from collections.abc import Sequence
 
@@ -12,19 +12,31 @@ from rumex_perception.site import Site
 
 class MountNode(Node):
     def __init__(self, site: Site) -> None:
-        if site.mount is None:
+        base_frame = site.detector.base_frame
+        mounts = [
+            static_transform(base_frame, camera.link_frame, mount.xyz, mount.quaternion)
+            for camera in site.cameras
+            if (mount := camera.mount)
+        ]
+        if not mounts:
             raise RumexError("The site file has no `mount` to publish.")
         super().__init__("rumex_mount")
-        frames = site.detector.base_frame, site.mount.frame or site.camera.link_frame
-        publish_static_transform(self, *frames, site.mount.xyz, site.mount.quaternion)
+        publish_static_transforms(self, mounts)
 
 
-def publish_static_transform(
-    node: Node, parent: str, child: str, xyz: Sequence[float], quaternion: Sequence[float]
-) -> None:
+def static_transform(
+    parent: str, child: str, xyz: Sequence[float], quaternion: Sequence[float]
+) -> TransformStamped:
     message = TransformStamped(child_frame_id=child)
-    message.header.frame_id, message.header.stamp = parent, node.get_clock().now().to_msg()
+    message.header.frame_id = parent
     message.transform.translation = Vector3(x=xyz[0], y=xyz[1], z=xyz[2])
     x, y, z, w = quaternion
     message.transform.rotation = Quaternion(x=x, y=y, z=z, w=w)
-    StaticTransformBroadcaster(node).sendTransform(message)  # its publisher lives with the node
+    return message
+
+
+def publish_static_transforms(node: Node, transforms: list[TransformStamped]) -> None:
+    """Sends all in one message, because a late subscriber gets only a publisher's last one."""
+    for transform in transforms:
+        transform.header.stamp = node.get_clock().now().to_msg()
+    StaticTransformBroadcaster(node).sendTransform(transforms)  # the node keeps the publisher alive

@@ -2,79 +2,68 @@
 
 from __future__ import annotations
 
-import math
-from pathlib import Path
-from typing import Annotated, Any
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
-from rumex_perception.camera.settings import CameraSettings
+from rumex_perception.camera.settings import NAME_PATTERN, CameraSettings
 from rumex_perception.documents import read_yaml
 from rumex_perception.errors import RumexError
-from rumex_perception.localization import Extrinsics
-from rumex_perception.poses import BODY_TO_OPTICAL, pose_from, quaternion_from
+from rumex_perception.site.cameras import (
+    RosName,
+    SiteCamera,
+    check_no_conflicts,
+    without_empty_sections,
+)
 from rumex_perception.site.settings import DetectorSettings
 from rumex_perception.validation import explain
 
-RosName = Annotated[str, Field(pattern=r"^/?([A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*)?$")]
-Metres = Annotated[float, Field(ge=-10, le=10)]
-Degrees = Annotated[float, Field(ge=-360, le=360)]
-
-
-class Mount(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    xyz: tuple[Metres, Metres, Metres]
-    rpy_degrees: tuple[Degrees, Degrees, Degrees]
-    frame: str = ""
-
-    @property
-    def quaternion(self) -> tuple[float, float, float, float]:
-        return quaternion_from(*map(math.radians, self.rpy_degrees))
-
-
-class Topics(BaseModel, frozen=True, extra="forbid"):
-    image: RosName = Field(min_length=1)
-    camera_info: RosName = Field(min_length=1)
-    depth: RosName = ""
+MAX_CAMERAS = 4
+_SHORT_FORM = ("mount", "camera", "driver")  # top-level sections that describe a single camera
 
 
 class Site(BaseModel, frozen=True, extra="forbid"):
     namespace: RosName = ""
-    name: str = Field(default="rumex_detector", pattern=r"^[A-Za-z][A-Za-z0-9_]*$")
-    mount: Mount | None = None
-    camera: CameraSettings = CameraSettings()
-    driver: Topics | None = None
+    name: str = Field(default="rumex_detector", pattern=NAME_PATTERN)
+    cameras: tuple[SiteCamera, ...] = ()  # never empty once validated
     detector: DetectorSettings = DetectorSettings()
 
     @model_validator(mode="before")
     @classmethod
-    def _without_empty_sections(cls, sections: Any) -> Any:
-        if not isinstance(sections, dict):
-            return sections
-        return {name: body for name, body in sections.items() if body not in ("", "~", "null")}
+    def _expand_short_form(cls, document: Any) -> Any:
+        if not isinstance(document, dict):
+            return document
+        sections = without_empty_sections(document)
+        short_form = {name: sections.pop(name) for name in _SHORT_FORM if name in sections}
+        if "cameras" not in document:
+            # Validated here, so that an error names `mount.xyz` and not `cameras.0.mount.xyz`.
+            name = _ShortFormName.model_validate(short_form).camera.name
+            return sections | {"cameras": [SiteCamera(name=name, **short_form)]}
+        if short_form:
+            raise ValueError(
+                f"The file has both `cameras` and a top-level `{next(iter(short_form))}`. "
+                "Move that section into its camera's entry, or remove `cameras`"
+            )
+        return {"cameras": []} | sections
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _is_a_short_list(cls, cameras: Any) -> Any:
+        if not isinstance(cameras, list | tuple):
+            raise ValueError("It should be a list, in which each camera begins with `- name:`")
+        if not 1 <= len(cameras) <= MAX_CAMERAS:
+            raise ValueError(f"It lists {len(cameras)} cameras. List 1 to {MAX_CAMERAS}")
+        return cameras
 
     @model_validator(mode="after")
-    def _has_one_camera(self) -> Site:
-        if self.driver and "camera" in self.model_fields_set:
-            raise ValueError("give `camera` or `driver`, not both")
-        if self.driver and self.mount and not self.mount.frame:
-            raise ValueError("with `driver`, mount.frame must name the driver's camera link")
-        if not self.driver and self.mount and self.mount.frame:
-            raise ValueError("mount.frame goes with `driver` only; remove it")
+    def _cameras_can_work(self) -> Site:
+        check_no_conflicts(self.cameras, self.namespace)
+        for camera in self.cameras:
+            extrinsics = camera.extrinsics(self.detector.base_height)
+            if extrinsics and (fault := extrinsics.check()):
+                raise ValueError(f"Mount of {camera.name}: {fault.text.removesuffix('.')}")
         return self
-
-    @model_validator(mode="after")
-    def _sees_the_ground(self) -> Site:
-        if (extrinsics := self.extrinsics()) and (fault := extrinsics.check()):
-            raise ValueError(fault.text.removesuffix("."))
-        return self
-
-    def extrinsics(self) -> Extrinsics | None:
-        """A driver's link is taken to be at the colour lens, with x along the view."""
-        if self.mount is None:
-            return None
-        base_from_link = pose_from(self.mount.xyz, self.mount.quaternion)
-        link_from_camera = pose_from((0, 0, 0), BODY_TO_OPTICAL)
-        return Extrinsics(base_from_link @ link_from_camera, self.detector.base_height)
 
     @classmethod
     def read(cls, path: Path) -> Site:
@@ -84,23 +73,30 @@ class Site(BaseModel, frozen=True, extra="forbid"):
             raise RumexError(f"In {path}: {explain(error)}") from None
 
     def resolved(self, folder: Path) -> dict[str, Any]:
-        """Plain values for the launch files, with absolute topics and paths from `folder`."""
+        """Plain values for the launch files. Topics are absolute, and paths start at `folder`."""
         values = self.model_dump(mode="json")
-        namespace = Path("/", self.namespace)
-        camera = namespace / "sensors" / self.camera.name
-        topics = self.driver or Topics(
-            image=f"{camera}/color/image",
-            camera_info=f"{camera}/color/camera_info",
-            depth=f"{camera}/aligned_depth_to_color/image",
-        )
-        for section, name in ("camera", "recording"), ("detector", "model"):
-            if values[section][name]:
-                path = folder.absolute() / Path(values[section][name]).expanduser()
-                if not path.exists():
-                    raise RumexError(f"{section}.{name} is {path}, which does not exist.")
-                values[section][name] = str(path)
-        return values | {
-            "namespace": str(namespace),
-            "camera_namespace": str(camera),
-            "topics": {name: str(namespace / topic) for name, topic in topics if topic},
-        }
+        values["namespace"] = str(PurePosixPath("/", self.namespace))
+        values["detector"]["model"] = _existing_path(folder, self.detector.model, "detector.model")
+        for camera, entry in zip(self.cameras, values["cameras"], strict=True):
+            entry["camera"]["recording"] = _existing_path(
+                folder, camera.camera.recording, f"{camera.name}'s camera.recording"
+            )
+            entry["namespace"] = camera.node_namespace(self.namespace)
+            entry["topics"] = camera.topics(self.namespace)
+        return values
+
+
+class _ShortFormName(BaseModel):
+    """The short form has no entry to name, so its camera is named by `camera.name`."""
+
+    camera: CameraSettings = CameraSettings()
+
+
+def _existing_path(folder: Path, text: str, setting: str) -> str:
+    """An empty setting stays empty."""
+    if not text:
+        return ""
+    path = folder.absolute() / Path(text).expanduser()
+    if not path.exists():
+        raise RumexError(f"{setting} is {path}, which does not exist.")
+    return str(path)

@@ -147,7 +147,7 @@ def _odometry(run: Run, tree: TransformTree, odom_frame: str, site: Site) -> Odo
 
 
 def _with_mount(run: Run, links: dict[str, Link], site: Site, camera: str) -> TransformTree:
-    base, mount = site.detector.base_frame, site.mount
+    base, mount = site.detector.base_frame, site.cameras[0].mount
     if (tree := TransformTree(links)).connects(base, camera):
         return tree
     if mount is None:
@@ -155,7 +155,7 @@ def _with_mount(run: Run, links: dict[str, Link], site: Site, camera: str) -> Tr
             f"{run.source} does not tell where the camera is: its TF doesn't lead from '{base}' to "
             f"'{camera}'. Give a site file that has the `mount`, with --site."
         )
-    body = mount.frame or site.camera.link_frame
+    body = site.cameras[0].link_frame
     if not tree.connects(body, camera):  # the camera's own frames are missing too
         links = links | {camera: _static(body, (0, 0, 0), BODY_TO_OPTICAL)}
     return TransformTree(links | {body: _static(base, mount.xyz, mount.quaternion)})

@@ -1,14 +1,15 @@
+import logging
 from importlib.util import find_spec
 
 import pytest
+import yaml
 from support.networks import write_convolutional_model
 
 from rumex_perception.camera.settings import CameraSettings
-from rumex_perception.doctor.camera import check_camera
+from rumex_perception.doctor.camera import check_cameras
 from rumex_perception.doctor.examination import CheckName, conclusion, examine
 from rumex_perception.doctor.finding import Grade
 from rumex_perception.doctor.versions import clashes, installed_packages
-from rumex_perception.errors import RumexError
 
 SLOW = ("--skip", "camera", "--skip", "training")
 HUMBLE = {"numpy": "1.26.4", "onnxruntime": "1.23.2", "opencv-python-headless": "4.11"}
@@ -107,9 +108,32 @@ def test_the_camera_check_reads_colour_and_depth(tmp_path):
     from support.realsense import write_recording
 
     recording = write_recording(tmp_path, with_depth=False)
-    found = list(check_camera(CameraSettings(recording=str(recording))))
+    found = [finding for _, finding in check_cameras([CameraSettings(recording=str(recording))])]
     assert found[0].grade is Grade.OK
     assert "320x240" in found[0].text
     assert "little depth" in found[-1].text
-    with pytest.raises(RumexError, match="--skip camera"):
-        list(check_camera(CameraSettings(recording=str(tmp_path / "gone.bag"))))
+
+
+def test_every_camera_of_a_site_is_checked_while_all_stream(tmp_path, caplog):
+    pytest.importorskip("pyrealsense2")
+    from support.realsense import write_recording
+
+    (tmp_path / "cut.bag").touch()
+    sound = {"recording": write_recording(tmp_path).name}
+    cameras = [
+        {"name": "broken", "camera": {"recording": "cut.bag"}},
+        {"name": "left", "camera": sound},
+        {"name": "right", "camera": sound},
+        {"name": "rear", "driver": {"image": "/eye/image", "camera_info": "/eye/info"}},
+    ]
+    (tmp_path / "site.yaml").write_text(yaml.safe_dump({"cameras": cameras}))
+    caplog.set_level(logging.INFO, "rumex_perception")
+    others, found = set(CheckName) - {CheckName.SITE, CheckName.CAMERA}, {}
+    for check, finding in examine(None, "cpu", others, tmp_path / "site.yaml"):
+        if check is CheckName.CAMERA:
+            found.setdefault(finding.text.partition(":")[0], finding)
+            if finding.grade is Grade.OK:
+                assert caplog.text.count("Playing") == 2
+    grades = {name: finding.grade.name for name, finding in found.items()}
+    assert grades == {"broken": "FAIL", "left": "OK", "right": "OK", "rear": "SKIP"}
+    assert "cut.bag" in found["broken"].text and "--skip camera" in found["broken"].text
