@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from mcap.writer import CompressionType, IndexType
 from rosbags.highlevel import AnyReader
-from support.bags import SECOND, texture, write_mcap, write_ros1, write_rosbag2
+from support.bags import SECOND, texture, write_mcap, write_pictures, write_ros1, write_rosbag2
 
 from rumex_perception.errors import RumexError
 from rumex_perception.recordings import Field, decoded, read_frames
@@ -178,7 +178,7 @@ def test_a_folder_of_bags_and_photos(tmp_path, caplog):
 @pytest.mark.parametrize("compressed", [False, True])
 def test_written_bags_are_read_back_by_us_and_by_rosbags(tmp_path, storage, compressed):
     bag = tmp_path / "bag"
-    write_bag(bag, iter(IMAGES), topic="/eye", rate=4, storage=storage, compressed=compressed)
+    write_pictures(bag, iter(IMAGES), storage, topic="/eye", rate=4, compressed=compressed)
     for number, (frame, image) in enumerate(zip(read_frames([bag]), IMAGES, strict=True)):
         assert frame.stamp == FIRST_STAMP + number * SECOND // 4
         assert np.abs(frame.image().astype(int) - image).mean() <= (6 if compressed else 0)

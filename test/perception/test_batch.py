@@ -4,7 +4,7 @@ from itertools import count, islice
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
-from support.bags import texture
+from support.bags import texture, write_pictures
 from support.models import write_spot_model
 
 from rumex_perception import parallel
@@ -13,7 +13,7 @@ from rumex_perception.detector import Detector
 from rumex_perception.imaging.photos import BadImage
 from rumex_perception.imaging.region import Region
 from rumex_perception.recordings import read_frames
-from rumex_perception.recordings.bag.writer import FIRST_STAMP, write_bag
+from rumex_perception.recordings.bag.writer import FIRST_STAMP
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +77,7 @@ def test_a_reduced_jpeg_gives_the_leaves_of_the_whole(
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 def test_each_frame_of_a_bag_keeps_its_own_stamp_and_leaves(tmp_path, model, storage):
     lefts = range(8, 248, 8)
-    write_bag(tmp_path / "bag", map(spotted, lefts), rate=1, storage=storage, compressed=True)
+    write_pictures(tmp_path / "bag", map(spotted, lefts), storage, rate=1, compressed=True)
     found = list(detect_frames(Detector.open(model), read_frames([tmp_path / "bag"])))
     assert {each.picture.factor for each in found} == {4}
     assert [(each.stamp - FIRST_STAMP) / 1e9 for each in found] == list(range(30))

@@ -1,6 +1,8 @@
 """Small bags in every form, written by rosbags and mcap, and pictures to fill them."""
 
 from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -8,6 +10,8 @@ from mcap.writer import Writer as McapWriter
 from PIL import Image
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
+
+from rumex_perception.recordings.bag.writer import write_bag
 
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
@@ -55,6 +59,21 @@ def write_rosbag2(folder, topics, storage="mcap", compression="none"):
             for image, stamp, recorded in timed(images):
                 writer.write(connection, recorded, serialized(image, stamp, encoding))
     return folder
+
+
+def write_pictures(folder, images, storage, **options):
+    """The bag of `write_bag`, in "mcap" or "sqlite3" storage."""
+    if storage == "mcap":
+        write_bag(folder, images, **options)
+        return
+    with TemporaryDirectory() as scratch:
+        write_bag(Path(scratch, "bag"), images, **options)
+        source = rosbag2.Reader(Path(scratch, "bag"))
+        with source as reader, rosbag2.Writer(folder, version=8) as database:
+            (own,) = reader.connections
+            connection = database.add_connection(own.topic, own.msgtype, typestore=ROS2)
+            for _, recorded, data in reader.messages():
+                database.write(connection, recorded, data)
 
 
 def write_mcap(path, images, **options):

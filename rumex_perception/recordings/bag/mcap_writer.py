@@ -1,39 +1,42 @@
-"""Writes ROS 2 messages to an MCAP file without ROS. Fields are given as nested dictionaries."""
+"""Writes ROS 2 bags in MCAP storage, without ROS. Fields are given as nested dictionaries."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
-from mcap.writer import CompressionType, Writer
-from rosbags.interfaces import Nodetype
+from PIL import Image
+from rosbags.interfaces import Connection, Nodetype
+from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores
 from scipy.spatial.transform import Rotation
 
-from rumex_perception.arrays import Floats
+from rumex_perception.arrays import RgbImage, size_of
+from rumex_perception.poses import Pose
 from rumex_perception.recordings.bag.messages import typestore
+from rumex_perception.scratch import scratch_folder
 
 Fields = dict[str, Any]
+
+_BAG_VERSION: Final = 8  # Humble can't read the QoS profiles of version 9
 
 
 class McapWriter:
     def __init__(self, writer: Writer) -> None:
         self._writer, self._store = writer, typestore(Stores.ROS2_HUMBLE)
-        self._channels: dict[str, int] = {}
+        self._connections: dict[str, Connection] = {}
 
     def write(self, topic: str, kind: str, seconds: float, fields: Fields) -> None:
         """Fields that are left out are zero or empty."""
-        if topic not in self._channels:
-            definition = self._store.generate_msgdef(kind, ros_version=2)[0].encode()
-            schema = self._writer.register_schema(kind, "ros2msg", definition)
-            profiles = {"offered_qos_profiles": ""}  # rosbag2 looks for the key
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema, profiles)
+        if topic not in self._connections:
+            connection = self._writer.add_connection(topic, kind, typestore=self._store)
+            self._connections[topic] = connection
         data = self._store.serialize_cdr(self._message(kind, fields), kind)
-        time = round(seconds * 1e9)
-        self._writer.add_message(self._channels[topic], time, bytes(data), time)
+        self._writer.write(self._connections[topic], _nanoseconds(seconds), data)
 
     def _message(self, kind: str, fields: Fields) -> Any:
         definition = self._store.fielddefs[kind][1]
@@ -54,17 +57,23 @@ class McapWriter:
 
 
 @contextmanager
-def open_mcap(path: Path) -> Iterator[McapWriter]:
-    """Chunks are not compressed, as `ros2 bag record` leaves them."""
-    with path.open("wb") as file:
-        writer = Writer(file, compression=CompressionType.NONE)
-        writer.start("ros2", "rumex_perception")
+def open_bag(folder: Path) -> Iterator[McapWriter]:
+    """Makes a bag's folder, with an MCAP file and metadata.yaml, as `ros2 bag record` does."""
+    with Writer(folder, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:
         yield McapWriter(writer)
-        writer.finish()
+
+
+@contextmanager
+def open_mcap(path: Path) -> Iterator[McapWriter]:
+    """Writes the MCAP file alone. It appears when the block ends without an error."""
+    with scratch_folder(path.parent) as scratch:
+        with open_bag(scratch / path.stem) as bag:
+            yield bag
+        (scratch / path.stem / f"{path.stem}.mcap").replace(path)
 
 
 def header(seconds: float, frame: str) -> Fields:
-    whole, fraction = divmod(round(seconds * 1e9), 10**9)
+    whole, fraction = divmod(_nanoseconds(seconds), 10**9)
     return {"stamp": {"sec": whole, "nanosec": fraction}, "frame_id": frame}
 
 
@@ -72,10 +81,28 @@ def vector(values: Any) -> Fields:
     return dict(zip("xyzw", map(float, values), strict=False))
 
 
-def transform(seconds: float, parent: str, child: str, pose: Floats) -> Fields:
-    turn = Rotation.from_matrix(np.array(pose[:3, :3])).as_quat()
+def transform(seconds: float, parent: str, child: str, pose: Pose) -> Fields:
+    rotation = Rotation.from_matrix(np.array(pose[:3, :3])).as_quat()
     return {
         "header": header(seconds, parent),
         "child_frame_id": child,
-        "transform": {"translation": vector(pose[:3, 3]), "rotation": vector(turn)},
+        "transform": {"translation": vector(pose[:3, 3]), "rotation": vector(rotation)},
     }
+
+
+def raw_image(image: RgbImage) -> Fields:
+    """The fields of a sensor_msgs/Image, except for its header."""
+    width, height = size_of(image)
+    return {"height": height, "width": width, "encoding": "rgb8", "step": 3 * width, "data": image}
+
+
+def jpeg_image(image: RgbImage, quality: int = 95) -> Fields:
+    """The fields of a sensor_msgs/CompressedImage, except for its header."""
+    file = BytesIO()
+    Image.fromarray(image).save(file, "JPEG", quality=quality)
+    return {"format": "rgb8; jpeg compressed bgr8", "data": np.frombuffer(file.getvalue(), "u1")}
+
+
+def _nanoseconds(seconds: float) -> int:
+    whole, fraction = divmod(seconds, 1)  # one product would round to hundreds of nanoseconds
+    return int(whole) * 10**9 + round(fraction * 1e9)

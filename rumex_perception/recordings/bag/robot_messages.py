@@ -1,4 +1,4 @@
-"""The messages that a survey reads besides pictures, in ROS 2's spelling whatever the bag's."""
+"""Reads TF, NavSatFix and CameraInfo messages, with ROS 2's field names even in a ROS 1 bag."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 
 
 def type_of(topic: Topic) -> str:
+    """The topic's type as ROS 2 spells it."""
     spelled = topic.type.replace("/msg/", "/").replace("/", "/msg/")
     return TF if spelled == "tf/msg/tfMessage" else spelled
 

@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal
 
-import numpy as np
-from PIL import Image
-from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores
-
-from rumex_perception.arrays import RgbImage, size_of
+from rumex_perception.arrays import RgbImage
 from rumex_perception.files import new_folder
-from rumex_perception.recordings.bag.messages import COMPRESSED_IMAGE, IMAGE, typestore
+from rumex_perception.recordings.bag.mcap_writer import header, jpeg_image, open_bag, raw_image
+from rumex_perception.recordings.bag.messages import COMPRESSED_IMAGE, IMAGE
 
 FIRST_STAMP = 1_700_000_000 * 10**9
 FRAME_ID = "camera_color_optical_frame"
@@ -26,32 +20,14 @@ def write_bag(
     *,
     topic: str = "/camera/color/image_raw",
     rate: float = 3.0,
-    storage: Literal["mcap", "sqlite3"] = "mcap",
     compressed: bool = False,
 ) -> None:
     """`path` becomes the bag's folder. Frames are rgb8, or JPEG if `compressed`."""
-    store = typestore(Stores.ROS2_HUMBLE)
-    message_type = COMPRESSED_IMAGE if compressed else IMAGE
+    kind, fields_of = (COMPRESSED_IMAGE, jpeg_image) if compressed else (IMAGE, raw_image)
     with new_folder(path) as draft:
-        draft.rmdir()  # the writer insists on making it
-        with Writer(draft, version=8, storage_plugin=StoragePlugin[storage.upper()]) as writer:
-            connection = writer.add_connection(topic, message_type, typestore=store)
+        draft.rmdir()  # open_bag makes the folder itself
+        with open_bag(draft) as bag:
             for number, image in enumerate(images):
-                stamp = FIRST_STAMP + round(number * 1e9 / rate)
-                time = store.types["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9))
-                header = store.types["std_msgs/msg/Header"](time, FRAME_ID)
-                fields = _jpeg_fields(image) if compressed else _raw_fields(image)
-                message = store.types[message_type](header, **fields)
-                writer.write(connection, stamp, store.serialize_cdr(message, message_type))
-
-
-def _raw_fields(image: RgbImage) -> dict[str, Any]:
-    width, height = size_of(image)
-    shape = {"height": height, "width": width, "step": 3 * width}
-    return shape | {"encoding": "rgb8", "is_bigendian": 0, "data": image.ravel()}
-
-
-def _jpeg_fields(image: RgbImage) -> dict[str, Any]:
-    file = BytesIO()
-    Image.fromarray(image).save(file, "JPEG", quality=95)
-    return {"format": "rgb8; jpeg compressed bgr8", "data": np.frombuffer(file.getvalue(), "u1")}
+                seconds = FIRST_STAMP / 1e9 + number / rate
+                stamped = {"header": header(seconds, FRAME_ID)}
+                bag.write(topic, kind, seconds, fields_of(image) | stamped)
