@@ -18,6 +18,7 @@ import numpy as np
 from rumex_perception.arrays import RgbImage, Size
 from rumex_perception.detector import Detector
 from rumex_perception.keyframes.selection import choose_frames
+from rumex_perception.recordings import Field
 from rumex_perception.recordings.bag.writer import write_bag
 
 
@@ -33,7 +34,8 @@ def drive(frames: int, size: Size) -> Iterator[RgbImage]:
 def choose(bag: Path, model: Path | None, with_detector: bool) -> tuple[int, float, float]:
     """Frames chosen, seconds and peak megabytes, with loading the model and reading the frames."""
     start = time.perf_counter()
-    chosen = choose_frames([bag], detector=Detector.open(model) if with_detector else None)
+    detector = Detector.open(model) if with_detector else None
+    chosen = choose_frames(Field.open([bag]), detector=detector)
     for frame in chosen:
         frame.image()
     seconds = time.perf_counter() - start

@@ -10,10 +10,11 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
 from launch import LaunchDescription
+from rumex_perception.errors import RumexError
 from rumex_perception.ros import launching
 
 OPTIONS = {
-    "topic": "The colour topic, if the bag has more than one",
+    "topic": "The bag's colour topics, separated by spaces; by default every camera, in turn",
     "rate": "Most frames a second",
     "out": "A folder for the overlays that the detector sends",
 }
@@ -21,7 +22,10 @@ OPTIONS = {
 
 def replay(context):
     given = context.launch_configurations
-    options = [f"--{name}={given[name]}" for name in (*OPTIONS, "name") if given[name]]
+    if sum(argument.startswith("topic:=") for argument in context.argv) > 1:
+        raise RumexError("ros2 launch keeps only the last topic:=. Write topic:='/left /right'.")
+    options = [f"--{name}={given[name]}" for name in ("rate", "out", "name") if given[name]]
+    options += [f"--topic={topic}" for topic in given["topic"].split()]
     loop = ["--loop"] if launching.is_on(context, "loop") else []
     return [
         Node(

@@ -41,11 +41,13 @@ def benchmark(
     """Time a model stage by stage on this machine."""
     if json_file and json_file.exists():
         raise RumexError(f"{json_file} exists. Remove it, or choose another name.")
+    if topic and not field:
+        raise RumexError("--topic chooses among the cameras of a bag. Give the bag as FIELD.")
     start = time.perf_counter()
     detector = Detector.open(model, backend=backend, region=roi, threads=threads)
     load_seconds = time.perf_counter() - start
     if field:
-        frames = [frame.image() for frame in islice(read_frames(field, topic), _FRAMES_HELD)]
+        frames = [frame.image() for frame in islice(read_frames(field, topic or ()), _FRAMES_HELD)]
     else:
         frames = [sample_frame(detector.model)]
     with console.status(f"Timing {repeats} runs", refresh_per_second=1):
@@ -54,6 +56,7 @@ def benchmark(
         "model": str(detector.model.path),
         "input_size": detector.model.input_size,
         "frame_size": size_of(frames[0]),
+        "frame_sizes": list(dict.fromkeys(map(size_of, frames))),
         "backend": detector.backend.name,
         "threads": threads,
         "machine": platform.machine(),
@@ -73,7 +76,8 @@ def _show(figures: dict[str, Any]) -> None:
     for stage, times in figures["stages_ms"].items():
         table.add_row(stage, *(f"{value:.2f}" for value in times.values()))
     Console().print(table)
-    frame, network = ("{}x{}".format(*figures[key]) for key in ("frame_size", "input_size"))
+    frame = " and ".join("{}x{}".format(*size) for size in figures["frame_sizes"])
+    network = "{}x{}".format(*figures["input_size"])
     typer.echo(
         f"{frame} frames into a {network} network on {figures['backend']}. "
         f"Loaded in {figures['load_s']:.2f} s; {figures['memory_mb']:.0f} MB resident."

@@ -46,7 +46,7 @@ def detect(
     if threshold is not None and not 0 <= threshold <= 1:
         raise RumexError(f"The threshold {threshold} is not a score. Give one from 0 to 1.")
     destinations = outputs.Destinations(json, cvat, draw, overwrite)
-    frames = Field.open(field, topic)
+    frames = Field.open(field, topic or ())
     frame_count = len(frames)
     detector = Detector.open(
         model, backend=backend, threshold=threshold, region=roi, threads=threads_for(frame_count)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
 from rumex_perception.arrays import RgbImage
 from rumex_perception.batch import DetectedFrame
+from rumex_perception.cli.mosaic import Mosaic
 from rumex_perception.detector import Detector
 from rumex_perception.drawing import draw_leaves, draw_plants, shade_outside
 from rumex_perception.errors import RumexError
@@ -50,8 +51,7 @@ class Destinations:
         if not self.named:
             writers.append(_naming("standard output", _json_writer(sys.stdout, detector)))
         if self.draw and is_video_name(self.draw):
-            film = stack.enter_context(video_writer(self.draw, _rate(frames), self.overwrite))
-            writers.append(lambda found: film(_drawn(found)))
+            writers.append(stack.enter_context(_video_writer(self.draw, frames, self.overwrite)))
             self.written.append(self.draw)
         elif self.draw:  # first, since the files may be meant for this folder too
             writers.append(_naming(self.draw, _drawing_writer(self._folder(stack, self.draw))))
@@ -82,7 +82,7 @@ def _json_writer(file: TextIO, detector: Detector) -> Writer:
         reported, threshold = found.reported, detector.threshold
         faint = found.all_leaves[found.all_leaves.score <= threshold]
         result = FrameResult(
-            found.frame.source, found.stamp, reported.leaves, threshold, faint, found.window
+            found.frame.origin, found.stamp, reported.leaves, threshold, faint, found.window
         )
         file.write(result_line(result, reported.plants) + "\n")
 
@@ -94,15 +94,41 @@ def _drawing_writer(folder: Path) -> Writer:
     return lambda found: write_drawing(folder / name_of(found.frame), _drawn(found))
 
 
+@contextmanager
+def _video_writer(path: Path, frames: Field, overwrite: bool) -> Iterator[Writer]:
+    """The cameras of one bag are shown side by side."""
+    topics = {bags[0].source: [bag.topic for bag in bags] for bags in frames.cameras_by_recording}
+    with video_writer(path, _frame_rate(frames), overwrite) as add:
+        source, mosaic = "", None
+
+        def write(found: DetectedFrame) -> None:
+            nonlocal source, mosaic
+            if found.frame.source != source:
+                if mosaic:
+                    mosaic.flush()
+                source = found.frame.source
+                mosaic = Mosaic(topics[source], add) if found.frame.camera else None
+            if mosaic:
+                mosaic.add(found.frame.camera, _drawn(found))
+            else:
+                add(_drawn(found))
+
+        yield write
+        if mosaic:
+            mosaic.flush()
+
+
 def _drawn(found: DetectedFrame) -> RgbImage:
     image = shade_outside(found.image, found.window) if found.window else found.image
     return draw_plants(draw_leaves(image, found.reported.leaves), found.reported.plants)
 
 
-def _rate(frames: Field) -> float:
-    """The recordings' own, in frames a second."""
-    seconds = sum(recording.seconds for recording in frames.recordings)
-    intervals = sum(recording.frame_count - 1 for recording in frames.recordings)
+def _frame_rate(frames: Field) -> float:
+    """The recordings' mean rate. In a bag, the camera with the most frames counts."""
+    by_count = sorted(frames.recordings, key=lambda part: part.frame_count)
+    recordings = {part.source: part for part in by_count}.values()
+    seconds = sum(recording.seconds for recording in recordings)
+    intervals = sum(recording.frame_count - 1 for recording in recordings)
     return min(max(intervals / seconds, 1), _FASTEST_RATE) if seconds else _PHOTOS_A_SECOND
 
 

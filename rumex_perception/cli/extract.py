@@ -12,6 +12,7 @@ from rumex_perception.files import new_folder
 from rumex_perception.imaging.provenance import write_copy
 from rumex_perception.keyframes.selection import DEFAULT_COUNT, choose_frames
 from rumex_perception.parallel import ordered_map
+from rumex_perception.recordings import Field
 from rumex_perception.recordings.frames import FileNames
 
 
@@ -27,8 +28,9 @@ def extract(
     detector = Detector.open(model, region=roi)
     name_of = FileNames(".png")
     with new_folder(out) as folder:
+        recorded = Field.open(field, topic or ())
         with progress_bar("Choosing frames") as progress:
-            frames = choose_frames(field, count, topic=topic, detector=detector, progress=progress)
+            frames = choose_frames(recorded, count, detector=detector, progress=progress)
         jobs = ((folder / name_of(frame), frame.image(), frame.source) for frame in frames)
         written = ordered_map(lambda job: write_copy(*job), jobs)
         for _ in track(written, "Writing frames", len(frames)):

@@ -11,7 +11,8 @@ FieldArgument = Annotated[
     list[Path], typer.Argument(metavar="FIELD...", help="Bags, videos, photos and their folders.")
 ]
 TopicOption = Annotated[
-    str | None, typer.Option(help="The colour topic, if a bag has more than one.")
+    list[str] | None,
+    typer.Option(help="A bag's colour topic; may be repeated. Default: every colour camera."),
 ]
 RegionOption = Annotated[
     Region | None,

@@ -47,7 +47,7 @@ def survey(
         model=model,
         reviews=review or (),
         mcap=mcap,
-        topic=topic,
+        topics=topic or (),
         camera_info=camera_info,
         gnss=gnss,
         backend=backend,

@@ -1,8 +1,9 @@
-"""One pass over a field that finds its usable, differing views. No pixels are kept."""
+"""Finds the usable, distinct views among sampled frames, in one pass that keeps no pixels."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
@@ -12,24 +13,13 @@ import numpy as np
 from rumex_perception.arrays import RgbImage
 from rumex_perception.imaging.region import Region
 from rumex_perception.keyframes.quality import Appearance
-from rumex_perception.recordings.field import Field
-from rumex_perception.recordings.frames import Frame, decoded
+from rumex_perception.keyframes.sampling import ChosenFrame
+from rumex_perception.recordings.frames import decoded
 
-Progress = Callable[[int, int], None]  # frames looked at, and of how many
-
-_REMEMBERED = 500  # the latest views that a frame is compared with
+_RECENT_VIEWS = 500  # a frame is compared with this many of the latest views
 _CLEARLY_SHARPER = 1.05
-_NEIGHBOURS = 15  # on each side, by which a view's sharpness is judged
-_BLURRED = 0.7  # of the neighbours' upper quartile
-
-
-@dataclass(frozen=True, kw_only=True)
-class ChosenFrame(Frame):
-    """`image()` reads the whole frame, not only the region, from the recording again."""
-
-    index: int  # counted through all the inputs
-    position: float  # from 0 to 1 along all the inputs; a stretch is an interval of it
-    leaves: int = 0  # how many the detector saw
+_NEIGHBOURS = 15  # a view's sharpness is compared with this many views on each side
+_BLUR_THRESHOLD = 0.7  # as a share of the upper quartile of the neighbours' sharpness
 
 
 class Candidate(NamedTuple):
@@ -39,64 +29,60 @@ class Candidate(NamedTuple):
 
 @dataclass
 class Scan:
-    views: list[Candidate]
+    views: list[Candidate]  # in recording order
     badly_exposed: int = 0
     repeated: int = 0
 
     @classmethod
     def of(
         cls,
-        field: Field,
-        looks: int,
+        frames: Iterable[ChosenFrame],
         region: Region,
         count_leaves: Callable[[RgbImage], int],
-        progress: Progress,
         observe: Callable[[RgbImage], object],
     ) -> Scan:
-        """Decodes `looks` frames, one from each of as many equal stretches."""
         scan = cls([])
-        for frame, image in decoded(_spaced(field, looks, progress)):
-            cut = region.within(image).cut(image)
-            appearance = Appearance.of(cut)
+        for frame, image in decoded(frames):
+            cropped = region.within(image).cut(image)
+            appearance = Appearance.of(cropped)
             if appearance.well_exposed:
-                observe(cut)
-            place = scan._place_for(appearance)
-            if place is not None:
+                observe(cropped)
+            slot = scan._slot_for(appearance)
+            if slot is not None:
                 view = Candidate(replace(frame, leaves=count_leaves(image)), appearance)
-                scan.views[place : place + 1] = [view]
-        scan.views.sort(key=lambda view: view.frame.position)
+                scan.views[slot : slot + 1] = [view]
+        scan.views.sort(key=lambda view: view.frame.index)
         return scan
 
-    def _place_for(self, appearance: Appearance) -> int | None:
-        """A new view goes last; a known one replaces its twin only if that is less sharp."""
+    def _slot_for(self, appearance: Appearance) -> int | None:
+        """The index in `views` at which to store the frame, or None to drop it.
+
+        A new view is appended. A repeated view replaces the stored one only if it is sharper.
+        """
         if not appearance.well_exposed:
             self.badly_exposed += 1
             return None
-        for place in islice(reversed(range(len(self.views))), _REMEMBERED):
-            known = self.views[place].appearance
+        for slot in islice(reversed(range(len(self.views))), _RECENT_VIEWS):
+            known = self.views[slot].appearance
             if appearance.same_view_as(known):
                 self.repeated += 1
-                return place if appearance.sharpness > _CLEARLY_SHARPER * known.sharpness else None
+                return slot if appearance.sharpness > _CLEARLY_SHARPER * known.sharpness else None
         return len(self.views)
 
 
 def without_blurred(views: Sequence[Candidate]) -> list[Candidate]:
-    """Give views of one kind: beside fine grass, a sharp frame full of leaves would look soft."""
-    sharpness = [view.appearance.sharpness for view in views]
+    """Drops the views that are much less sharp than the nearby views of the same camera.
+
+    Pass plants and grass separately: beside fine grass, a sharp frame of leaves seems blurred.
+    """
+    by_camera: dict[str, list[Candidate]] = defaultdict(list)
+    for view in views:
+        by_camera[view.frame.camera].append(view)
     sharp = []
-    for place, view in enumerate(views):
-        nearby = sharpness[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS + 1]
-        if sharpness[place] >= _BLURRED * np.percentile(nearby, 75):
-            sharp.append(view)
-    return sharp
-
-
-def _spaced(field: Field, looks: int, progress: Progress) -> Iterator[ChosenFrame]:
-    total = len(field)
-    edges = np.arange(looks + 1) * total // looks
-    # Anywhere in its stretch: a fixed stride could fall in step with a looping recording.
-    wanted = set(np.random.default_rng(0).integers(edges[:-1], edges[1:]).tolist())
-    spaced = ((number, frame) for number, frame in enumerate(field) if number in wanted)
-    for done, (number, frame) in enumerate(spaced, start=1):
-        yield ChosenFrame(**vars(frame), index=number, position=number / total)
-        progress(done, len(wanted))
+    for own in by_camera.values():
+        sharpness = [view.appearance.sharpness for view in own]
+        for index, view in enumerate(own):
+            nearby = sharpness[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1]
+            if sharpness[index] >= _BLUR_THRESHOLD * np.percentile(nearby, 75):
+                sharp.append(view)
+    return sorted(sharp, key=lambda view: view.frame.index)

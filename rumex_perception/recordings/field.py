@@ -1,4 +1,4 @@
-"""Any mix of bags, videos, photos and their folders, as one run of frames."""
+"""Any mix of bags, videos, photos and their folders, as one sequence of frames."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from rumex_perception.imaging.photos import read_photo, read_reduced
 from rumex_perception.imaging.provenance import DRAWING, copy_mark
 from rumex_perception.recordings.discovery import Found, discover
 from rumex_perception.recordings.frames import Frame, NoImages
+from rumex_perception.recordings.topic_choice import TopicChoice
 from rumex_perception.recordings.video.containers import is_video_name
 from rumex_perception.recordings.video.reader import Video
 
@@ -27,11 +29,14 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Field:
-    parts: Sequence[Bag | Video | Frame]  # a frame for each photo
+    parts: Sequence[Bag | Video | Frame]  # a Bag for each camera of a bag; a Frame for each photo
 
     @classmethod
-    def open(cls, paths: Iterable[Path], topic: str | None = None) -> Field:
-        """Checks every input, so that a mistake in the last shows before the first is worked on."""
+    def open(cls, paths: Iterable[Path], topics: Sequence[str] = ()) -> Field:
+        """Reads every colour camera of a bag, unless `topics` names the ones to read.
+
+        All inputs are checked now, so that a mistake in the last shows before any work is done.
+        """
         inputs = {Path(path): discover(Path(path)) for path in paths}
         if not inputs:
             raise RumexError("No input was given. Name bags, videos, photos or their folders.")
@@ -40,8 +45,10 @@ class Field:
         root = _common_folder(inputs)
         seen: set[Path] = set()
         parts: list[Bag | Video | Frame] = []
+        choice = TopicChoice(topics)
         for found in inputs.values():
-            parts += _open_all([item for item in found if _is_new(item, seen)], root, topic)
+            parts += _open_all([item for item in found if _is_new(item, seen)], root, choice)
+        choice.report_missing()
         return cls(parts)
 
     @property
@@ -52,17 +59,33 @@ class Field:
     def bags(self) -> list[Bag]:
         return [part for part in self.recordings if not isinstance(part, Video)]
 
+    @property
+    def cameras_by_recording(self) -> list[list[Bag]]:
+        """`bags`, grouped by the recording that they belong to."""
+        return [list(cameras) for _, cameras in groupby(self.bags, _recording_id)]
+
     def __len__(self) -> int:
         return sum(1 if isinstance(part, Frame) else part.frame_count for part in self.parts)
 
     def __iter__(self) -> Iterator[Frame]:
+        """Input by input. The frames of a bag's cameras are interleaved in order of time."""
+        cameras = {_recording_id(bags[0]): bags for bags in self.cameras_by_recording}
         for part in self.parts:
-            yield from [part] if isinstance(part, Frame) else part.frames()
+            if isinstance(part, Frame):
+                yield part
+            elif isinstance(part, Video):
+                yield from part.frames()
+            elif bags := cameras.pop(_recording_id(part), None):
+                yield from part.interleaved(bags)
 
 
-def read_frames(paths: Iterable[Path], topic: str | None = None) -> Iterator[Frame]:
-    """In recording order. `topic` is needed only where a bag has several colour topics."""
-    return iter(Field.open(paths, topic))
+def read_frames(paths: Iterable[Path], topics: Sequence[str] = ()) -> Iterator[Frame]:
+    """The frames of `Field.open`, in recording order."""
+    return iter(Field.open(paths, topics))
+
+
+def _recording_id(bag: Bag) -> int:
+    return id(bag.storages)
 
 
 def _without_own_outputs(inputs: dict[Path, list[Found]]) -> dict[Path, list[Found]]:
@@ -84,31 +107,32 @@ def _without_own_outputs(inputs: dict[Path, list[Found]]) -> dict[Path, list[Fou
     return {path: found for path, found in kept.items() if found}
 
 
-def _open_all(found: list[Found], root: Path, topic: str | None) -> list[Bag | Video | Frame]:
+def _open_all(found: list[Found], root: Path, choice: TopicChoice) -> list[Bag | Video | Frame]:
     """A folder may hold bags without images, such as logs, beside the ones that were meant."""
     parts: list[Bag | Video | Frame] = []
     without_images: list[NoImages] = []
     for item in found:
         try:
-            parts.append(_open(item, _absolute(item.location).relative_to(root).as_posix(), topic))
+            parts += _open(item, _absolute(item.location).relative_to(root).as_posix(), choice)
         except NoImages as error:
             without_images.append(error)
-    if without_images and not parts:
+    if without_images and len(without_images) == len(found):
         raise NoImages("\n".join(map(str, without_images)))
     for reason in without_images:
         logger.warning("Left out: %s", reason)
     return parts
 
 
-def _open(item: Found, source: str, topic: str | None) -> Bag | Video | Frame:
+def _open(item: Found, source: str, choice: TopicChoice) -> Sequence[Bag | Video | Frame]:
     path = item.location
     if item.bag_files:
         from rumex_perception.recordings.bag.reader import Bag  # its libraries are slow to load
 
-        return Bag.open(path, item.bag_files, source, topic)
+        return Bag.open(path, item.bag_files, source, choice)
     if is_video_name(path):
-        return Video.open(path, source)
-    return Frame(source, None, partial(read_photo, path), read_reduced=partial(read_reduced, path))
+        return [Video.open(path, source)]
+    read, reduced = partial(read_photo, path), partial(read_reduced, path)
+    return [Frame(source, None, read, read_reduced=reduced)]
 
 
 def _common_folder(inputs: dict[Path, list[Found]]) -> Path:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -33,6 +34,18 @@ class Frame:
     read_stamp: Callable[[], int] | None = None
     read_reduced: Callable[[Reduction], Reduced] | None = None
     sequential: bool = False  # to be read in order and by one thread, as a video is
+    camera: str = ""  # the topic, if several topics of its bag are read
+    recorded: int = 0  # in a bag, the time of recording in nanoseconds, made monotonic
+
+    @property
+    def origin(self) -> str:
+        """The source, followed by the camera's topic if the source has several cameras."""
+        return f"{self.source}:{self.camera}" if self.camera else self.source
+
+    @property
+    def camera_words(self) -> list[str]:
+        """The words of the camera's topic, for use in a file's name."""
+        return re.findall(r"\w+", self.camera)
 
     @property
     def stamp(self) -> int | None:
@@ -58,7 +71,7 @@ class FileNames:
         if frame.number is None:
             stem = "_".join(Path(frame.source).with_suffix("").parts)
         else:
-            stem = "_".join([*Path(frame.source).parts, f"{frame.number:06d}"])
+            stem = "_".join([*Path(frame.source).parts, *frame.camera_words, f"{frame.number:06d}"])
         name, copy = stem, 1
         while name.casefold() in self._taken:  # memory sticks don't tell upper case from lower
             copy += 1

@@ -62,7 +62,12 @@ def _play(session: Any, arguments: argparse.Namespace, **options: Any) -> None:
 def _replay_options(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("field", nargs="+", type=Path, help="bags, folders of images, and images")
-    parser.add_argument("--topic", help="the colour topic, if a bag has more than one")
+    parser.add_argument(
+        "--topic",
+        action="append",
+        default=[],
+        help="a bag's colour topic; may be repeated (default: every colour camera, in turn)",
+    )
     parser.add_argument("--rate", type=float, default=5.0, help="most frames a second")
     parser.add_argument("--loop", action="store_true", help="start again at the end")
     parser.add_argument("--out", type=Path, help="a new folder for the detector's overlays")

@@ -16,7 +16,7 @@ from rumex_perception.errors import RumexError
 from rumex_perception.files import write_atomically
 from rumex_perception.imaging.messages import BadImage
 from rumex_perception.imaging.provenance import marked_as_drawing
-from rumex_perception.recordings import read_frames
+from rumex_perception.recordings import Field, Frame
 from rumex_perception.ros.common.messages import image_message
 
 _log = logging.getLogger(__name__)
@@ -47,16 +47,17 @@ class ReplayNode(Node):
             kind, f"{detector}/{topic}", lambda answer: setattr(self, "_answer", answer), 1
         )
 
-    def play(self, field: Sequence[Path], topic: str | None, rate: float, loop: bool) -> None:
+    def play(self, paths: Sequence[Path], topics: Sequence[str], rate: float, loop: bool) -> None:
         answered = unanswered = 0
-        for message in self._messages(field, topic, loop):
+        for frame, message in self._messages(Field.open(paths, topics), loop):
             self._await_detector()
             due = time.monotonic() + 1 / rate
             if self._ask(message):
                 answered, unanswered = answered + 1, 0
                 if self._out:
                     overlay = marked_as_drawing(bytes(self._answer.data))
-                    write_atomically(self._out / f"{answered:06d}.jpg", overlay)
+                    name = "_".join([f"{answered:06d}", *frame.camera_words])
+                    write_atomically(self._out / f"{name}.jpg", overlay)
             elif (unanswered := unanswered + 1) == _MOST_UNANSWERED:
                 break
             self._wait(lambda: False, until=due)
@@ -64,15 +65,15 @@ class ReplayNode(Node):
             raise RumexError(f"The detector fell silent after {answered} frames. See its log.")
         _log.info("Frames answered: %d%s", answered, f"; see {self._out}" if self._out else "")
 
-    def _messages(self, field: Sequence[Path], topic: str | None, loop: bool) -> Iterator[Image]:
+    def _messages(self, field: Field, loop: bool) -> Iterator[tuple[Frame, Image]]:
+        """The detector reads one image topic, so a bag's cameras are played one after another."""
         while True:
             played = False
-            for frame in read_frames(list(field), topic):
+            for frame in (frame for part in field.parts for frame in Field([part])):
                 stamp = Time(nanoseconds=frame.stamp) if frame.stamp else self.get_clock().now()
+                header = Header(stamp=stamp.to_msg(), frame_id="camera")
                 try:
-                    yield image_message(
-                        Header(stamp=stamp.to_msg(), frame_id="camera"), frame.image()
-                    )
+                    yield frame, image_message(header, frame.image())
                     played = True
                 except BadImage as error:
                     _log.warning("Skipping a frame of %s: %s", frame.source, error)

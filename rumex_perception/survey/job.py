@@ -52,7 +52,7 @@ class SurveyJob:
     model: Path | None = None
     reviews: Sequence[Path] = ()
     mcap: bool = False
-    topic: str | None = None
+    topics: Sequence[str] = ()
     camera_info: str | None = None
     gnss: str | None = None
     backend: BackendName = "auto"
@@ -74,7 +74,7 @@ class SurveyJob:
 
     def _rigs(self) -> list[Rig]:
         """One bag that can't be surveyed does not stop the others."""
-        bags = Field.open(self.bags, self.topic).bags
+        bags = Field.open(self.bags, self.topics).bags
         if not bags:
             raise RumexError(
                 "Photos and videos don't tell where they were taken from. Give a bag with TF, or "

@@ -61,7 +61,7 @@ def adapt(
         method=method,
         config=config,
         limit=options.budget_of(steps, minutes, Budget(seconds=600)),
-        topic=topic,
+        topics=tuple(topic or ()),
         region=roi,
         dock=(*(dock or ()), *reviewed.dock),
         not_dock=(*(not_dock or ()), *reviewed.not_dock),

@@ -55,6 +55,8 @@ def evaluate(
         raise RumexError("--predictions are scored as they are. Leave out --model and --roi.")
     if dock_free and split:
         raise RumexError("--dock-free scores every picture. Leave out --split.")
+    if topic and not dock_free:
+        raise RumexError("Labelled images have no topics. Leave out --topic, or add --dock-free.")
     subject = (
         _PredictionFile(predictions, threshold)
         if predictions
@@ -62,7 +64,7 @@ def evaluate(
             Detector.open(model, threshold=threshold, region=roi, threads=threads_for())
         )
     )
-    truth = Field.open([data], topic) if dock_free else _entries(data, split)
+    truth = Field.open([data], topic or ()) if dock_free else _entries(data, split)
     with new_file(json_file, overwrite) if json_file else nullcontext() as draft:
         if isinstance(truth, Field):
             groups = {"all": subject.on_dock_free(truth)}

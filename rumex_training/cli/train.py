@@ -46,6 +46,8 @@ def train(
     """Train a model on labelled images. If interrupted, the same command resumes."""
     if field and not teacher:
         raise RumexError("A FIELD has no labels. Add --teacher, or use --source or `rumex adapt`.")
+    if topic and not field:
+        raise RumexError("--topic chooses among the cameras of a bag. Give the bag as FIELD.")
     if Recipe.load(config).network == "foundation" and (model or teacher or dock):
         raise RumexError("A foundation teacher takes no --model, --teacher or --dock. Drop them.")
     refuse_occupied(out)
@@ -60,9 +62,9 @@ def train(
     if recipe.network == "foundation":
         train_teacher(out, recipe, budget, sources, seed, hardware)
     else:
-        frames = tuple(field or ())
+        paths, topics = tuple(field or ()), tuple(topic or ())
         job = Training(
-            out, recipe, budget, sources, model, teacher, frames, topic, roi, foundation, seed
+            out, recipe, budget, sources, model, teacher, paths, topics, roi, foundation, seed
         )
         job.run(hardware)
     console.print(f"Wrote {out}")

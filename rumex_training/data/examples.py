@@ -40,7 +40,8 @@ def dock_free_ground(path: Path) -> list[LabelledImage]:
 def _pictures(paths: Sequence[Path], label: Callable[[np.ndarray], Labels]) -> list[LabelledImage]:
     if not paths:
         return []
-    frames = list(Field.open(paths))
+    # Sorted by camera, since a stride over interleaved cameras could hit only one of them.
+    frames = sorted(Field.open(paths), key=lambda frame: frame.camera)
     pictures = []
     for frame, image in decoded(frames[:: -(-len(frames) // _MOST)]):
         whole = np.array([(0.0, 0), (1, 0), (1, 1), (0, 1)]) * size_of(image)

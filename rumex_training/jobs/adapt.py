@@ -13,6 +13,7 @@ from rumex_perception.imaging.region import Region
 from rumex_perception.imaging.statistics import SceneStatistics
 from rumex_perception.inference.activation import active_model
 from rumex_perception.inference.model import ModelInfo
+from rumex_perception.recordings.topic_choice import topic_set
 from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.gate import Outcome, Verdict
 from rumex_training.adaptation.labeller import Labeller
@@ -56,7 +57,7 @@ class Adaptation:
     model: Path | None = None
     method: Method = DEFAULT_METHOD
     config: str | None = None
-    topic: str | None = None
+    topics: tuple[str, ...] = ()
     region: Region | None = None
     dock: tuple[Path, ...] = ()
     not_dock: tuple[Path, ...] = ()
@@ -103,7 +104,7 @@ class Adaptation:
         self, recipe: Recipe, method: Method, info: ModelInfo, sources: Sources, labeller: Labeller
     ) -> Workspace:
         assert self.model is not None
-        settings = recipe, method, self.limit, self.topic, info.region, self.seed
+        settings = recipe, method, self.limit, topic_set(self.topics), info.region, self.seed
         roles = self.dock, self.not_dock, labeller.is_foundation
         models = weights_path(self.model), *filter(None, [self.foundation])
         return Workspace.beside(self.out, (settings, roles), [*self.paths, *sources.paths, *models])
@@ -111,7 +112,7 @@ class Adaptation:
     def _choose_frames_and_scale(
         self, preparation: Preparation, start: LeafNetwork, info: ModelInfo, hardware: Hardware
     ) -> tuple[FieldFrames, FieldScale, SceneStatistics]:
-        recording = Recording(self.paths, self.topic, info.region, preparation.work)
+        recording = Recording(self.paths, self.topics, info.region, preparation.work)
         count, lenient = preparation.recipe.frames, 0.7 * info.threshold
         detector = detector_of(start, info, lenient)
         if hardware.accelerator == "cpu":  # where the exported model is much the faster

@@ -27,7 +27,7 @@ class Choice:
 @dataclass(frozen=True)
 class Recording:
     paths: Sequence[Path]
-    topic: str | None
+    topics: Sequence[str]
     region: Region
     work: Workspace
 
@@ -38,9 +38,8 @@ class Recording:
             measures: list[dict[str, float]] = []
             with progress_bar("Choosing frames") as progress:
                 frames = choose_frames(
-                    self.paths,
+                    self._field,
                     count,
-                    topic=self.topic,
                     region=self.region,
                     detector=detector,
                     fill=True,
@@ -69,7 +68,7 @@ class Recording:
 
     @cached_property
     def _field(self) -> Field:
-        return Field.open(self.paths, self.topic)
+        return Field.open(self.paths, self.topics)
 
     def _cut(self, frame: Frame) -> RgbImage:
         image = frame.image()
@@ -78,4 +77,4 @@ class Recording:
 
 def _name(frame: Frame) -> str:
     stamp = frame.stamp
-    return frame.source if stamp is None else f"{frame.source} at {stamp / 1e9:.3f} s"
+    return frame.origin if stamp is None else f"{frame.origin} at {stamp / 1e9:.3f} s"

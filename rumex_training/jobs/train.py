@@ -16,6 +16,7 @@ from rumex_perception.imaging.region import Region
 from rumex_perception.inference.activation import active_model
 from rumex_perception.inference.backends.protocol import NonFiniteOutput
 from rumex_perception.inference.model import STARTER, ModelInfo
+from rumex_perception.recordings.topic_choice import topic_set
 from rumex_training.adaptation.consensus import Consensus
 from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.gate import DIVERGED
@@ -50,7 +51,7 @@ class Training:
     model: Path | None = None  # to go on from, instead of a new network
     teacher: Path | None = None
     field: tuple[Path, ...] = ()  # for the teacher to label
-    topic: str | None = None
+    topics: tuple[str, ...] = ()
     region: Region | None = None
     foundation: Path | None = None  # another head than the starter's, to label plant boxes
     seed: int = 0
@@ -96,7 +97,7 @@ class Training:
     def _workspace(self) -> Workspace:
         inputs = [*self.sources.paths, *self.field, *filter(None, [self.teacher, self.foundation])]
         inputs += [weights_path(self.model)] if self.model else []
-        settings = self.recipe, self.budget, self.topic, self.region, self.seed
+        settings = self.recipe, self.budget, topic_set(self.topics), self.region, self.seed
         return Workspace.beside(self.out, (settings, self.sources.description), inputs)
 
     def _with_leaves(self, work: Workspace, hardware: Hardware) -> Sources:
@@ -115,7 +116,7 @@ class Training:
         lessons = FieldFrames.of(((images[row].name, images[row].read()) for row in rows), pixels)
         if not self.field:
             return lessons.images
-        recording = Recording(self.field, self.topic, teacher.region, work)
+        recording = Recording(self.field, self.topics, teacher.region, work)
         return (
             lessons.images + recording.read(recording.choose(teacher, recipe.frames), pixels).images
         )

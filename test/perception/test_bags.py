@@ -19,8 +19,8 @@ DEPTH = ("16UC1", [np.ones((4, 4), np.uint16)])
 INFRARED = ("mono8", [np.ones((4, 4), np.uint8)])
 
 
-def assert_holds(path, images, topic=None):
-    frames = list(read_frames([path], topic))
+def assert_holds(path, images, topics=()):
+    frames = list(read_frames([path], topics))
     assert len(frames) == len(images)
     for frame, image in reversed(list(zip(frames, images, strict=True))):
         np.testing.assert_array_equal(frame.image(), image)
@@ -111,19 +111,19 @@ def test_colour_is_chosen_over_depth_infrared_and_silent_topics(tmp_path):
     topics = {"/depth": DEPTH, "/infra": INFRARED, "/silent": ("rgb8", []), "/camera": COLOR}
     bag = write_rosbag2(tmp_path / "bag", topics)
     assert_holds(bag, IMAGES)
-    assert_holds(bag, [np.ones((4, 4, 3))], topic="infra")
+    assert_holds(bag, [np.ones((4, 4, 3))], topics=["infra"])
 
 
 @pytest.mark.parametrize(
     ("topics", "wanted", "cause"),
     [
         (
-            {"/front": COLOR, "/rear": COLOR},
-            None,
-            r"--topic:\n  /front \(rgb8; frames: 12\)\n  /rear",
+            {"/infra1": INFRARED, "/infra2": INFRARED},
+            [],
+            r"--topic:\n  /infra1 \(mono8, grey; frames: 1\)\n  /infra2",
         ),
-        ({"/front": COLOR}, "/frnt", r"no images on /frnt.*\n  /front"),
-        ({"/depth": DEPTH}, None, "only depth"),
+        ({"/front": COLOR}, ["/frnt"], r"no images on /frnt.*\n  /front"),
+        ({"/depth": DEPTH}, [], "only depth"),
     ],
 )
 def test_without_one_clear_topic_the_candidates_are_listed(tmp_path, topics, wanted, cause):
@@ -154,7 +154,7 @@ def test_video_is_named_and_infrared_needs_asking_for(shared):
         RumexError, match=r"can't be read.*\n  /camera/color/stream .*CompressedVideo"
     ):
         read_frames([bag])
-    assert len(list(decoded(read_frames([bag], "/camera/infra1/image")))) == 3
+    assert len(list(decoded(read_frames([bag], ["/camera/infra1/image"])))) == 3
 
 
 @pytest.mark.parametrize("name", ["2_54.bag", "2_59.db3", "2_59_zstd.db3"])
@@ -216,8 +216,8 @@ def test_real_bags_with_images(shared, name, shape, stamp):
         ("rosbag2/sqlite3/wbag", "no images: its 6074 messages"),
         ("rosbag2/zstd/compressed_bag", "no messages"),
         ("rosbag2/zstd/file_compression", "no images: its 775 messages"),
-        ("rosbags_rs_generated/test_bag_mcap", "several colour topics"),
-        ("rosbags_rs_generated/test_bag_sqlite3", "several colour topics"),
+        ("rosbags_rs_generated/test_bag_mcap", "colour that can't be read"),
+        ("rosbags_rs_generated/test_bag_sqlite3", "colour that can't be read"),
     ],
 )
 def test_real_bags_without_images_name_the_cause(shared, name, cause):
@@ -233,4 +233,4 @@ def test_real_bags_without_images_name_the_cause(shared, name, cause):
 def test_payloads_that_are_not_pictures(shared, bag, topic, cause):
     path = shared / "data/bags/rosbags_rs_generated" / bag
     with pytest.raises(RumexError, match=f"None of 2 frames is readable.*{cause}"):
-        list(decoded(read_frames([path], f"/test/sensor_msgs/{topic}")))
+        list(decoded(read_frames([path], [f"/test/sensor_msgs/{topic}"])))

@@ -10,7 +10,7 @@ from rumex_perception import parallel
 from rumex_perception.detector import Detector
 from rumex_perception.imaging.region import Region
 from rumex_perception.keyframes.selection import NoUsableFrames, choose_frames
-from rumex_perception.recordings import read_frames
+from rumex_perception.recordings import Field, read_frames
 from rumex_perception.recordings.bag.writer import write_bag
 
 
@@ -25,7 +25,7 @@ def detector(tmp_path_factory):
 def choose(tmp_path):
     def run(images, count, rate=3, **options):
         write_bag(tmp_path / "bag", images, rate=rate)
-        return choose_frames([tmp_path / "bag"], count, **options)
+        return choose_frames(Field.open([tmp_path / "bag"]), count, **options)
 
     return run
 
@@ -42,7 +42,7 @@ def test_frames_span_the_recording_in_order(choose):
     frames = choose(map(texture, range(100)), 10)
     assert [frame.number // 10 for frame in frames] == list(range(10))
     for frame in frames:
-        assert frame.position == frame.number / 100
+        assert frame.index == frame.number
         np.testing.assert_array_equal(frame.image(), texture(frame.number))
 
 
@@ -127,7 +127,7 @@ def test_memory_is_flat_in_the_length_of_the_bag(tmp_path, monkeypatch):
     for repeats in (25, 250):  # even the shorter bag has more chunks than are cached
         write_bag(tmp_path / str(repeats), images * repeats)
         tracemalloc.start()
-        assert len(choose_frames([tmp_path / str(repeats)], 5)) == 5
+        assert len(choose_frames(Field.open([tmp_path / str(repeats)]), 5)) == 5
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]

@@ -2,11 +2,14 @@
 
 import os
 import sys
+from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support import ros_launch
+from support.camera_bags import CameraTopic, write_cameras
 from support.models import straight_leaf, write_fixed_model
 from support.ros_detector import running, table
 from support.ros_launch import Launch, Process
@@ -96,3 +99,44 @@ def test_play_needs_no_launch_and_overwrites_nothing(small, tmp_path):
             assert play.wait() == status
         assert len(list((tmp_path / "out").iterdir())) == 3
     assert "is in use" in play.output
+
+
+@pytest.fixture
+def three_cameras(tmp_path):
+    """Each camera has two frames with the same stamps as the others', in a red of its own."""
+    topics = {
+        f"/{name}": CameraTopic([np.full((64, 64, 3), (red, 0, 0), np.uint8)] * 2, name)
+        for name, red in {"a": 60, "b": 120, "c": 180}.items()
+    }
+    return write_cameras(tmp_path / "cameras", topics)
+
+
+def reds_by_name(folder):
+    return {file.stem: round(read_photo(file)[0, -1, 0] / 60) for file in folder.iterdir()}
+
+
+def test_play_takes_a_repeated_topic_and_plays_the_cameras_in_turn(small, three_cameras, tmp_path):
+    options = "--model", small[0], "--out", tmp_path / "out", "--topic", "/a", "--topic", "/c"
+    with Process(
+        sys.executable, "-m", "rumex_perception.ros.play", three_cameras, *options
+    ) as play:
+        assert play.wait() == 0
+    expected = {"000001_a": 1, "000002_a": 1, "000003_c": 3, "000004_c": 3}
+    assert reds_by_name(tmp_path / "out") == expected
+
+
+@pytest.mark.parametrize(("topic", "reds"), [(" ", {1, 2, 3}), ("/a /b", {1, 2})])
+def test_the_launch_plays_every_camera_or_those_named(small, three_cameras, tmp_path, topic, reds):
+    out = tmp_path / "out"
+    with Launch(
+        "replay.launch.py", field=three_cameras, model=small[0], out=out, topic=topic
+    ) as run:
+        assert run.wait() == 0
+    assert Counter(reds_by_name(out).values()) == dict.fromkeys(reds, 2)
+
+
+def test_the_launch_refuses_a_repeated_topic_which_it_would_lose(small, three_cameras):
+    arguments = f"field:={three_cameras}", f"model:={small[0]}", "topic:=/a", "topic:=/b"
+    with Process(sys.executable, ros_launch.__file__, "replay.launch.py", *arguments) as launch:
+        assert launch.wait() != 0
+        assert "keeps only the last" in launch.output

@@ -26,7 +26,7 @@ def video_writer(path: Path, rate: float, overwrite: bool) -> Iterator[Callable[
         def add(image: RgbImage) -> None:
             nonlocal size, count
             if not count:
-                size = _encodable(size_of(image))
+                size = encodable_size(size_of(image))
                 if not writer.open(native_name(draft), cv2.CAP_FFMPEG, _CODEC, rate, size):
                     raise RumexError(f"{path} can't be written. Give --draw a folder instead.")
             fitted = Letterbox.fit(Region().within(image), size).cut(image)
@@ -42,8 +42,8 @@ def video_writer(path: Path, rate: float, overwrite: bool) -> Iterator[Callable[
         mark_as_drawing(draft)
 
 
-def _encodable(size: Size) -> Size:
-    """The codec needs even sides."""
+def encodable_size(size: Size) -> Size:
+    """The size reduced to at most 1920 pixels a side, with the even sides that the codec needs."""
     scale = min(_LONGEST_SIDE / max(size), 1)
     width, height = (max(round(side * scale / 2), 8) * 2 for side in size)
     return width, height
