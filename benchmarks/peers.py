@@ -22,7 +22,6 @@ from rumex_perception.imaging.region import Region
 from rumex_perception.inference.model import STARTER, ModelInfo
 from rumex_perception.timing import sample_frame
 from rumex_training.export.model_folder import checked_onnx
-from rumex_training.export.weights import read_weights
 from rumex_training.network import NETWORKS
 from rumex_training.network.base import as_input
 
@@ -36,8 +35,7 @@ NETWORK = "Default model, network and decoding"
 EAGER = "`paper` in eager PyTorch, frame to leaves"
 EXPORTED = "`paper` exported, frame to leaves"
 YOLO = "YOLO26n-pose, network and decoding"
-FIRST = "The starter of 0.1.0 at the same size, network and decoding"
-PAIRS = ((NETWORK, FIRST), (NETWORK, YOLO), (DEFAULT, EAGER), (EXPORTED, EAGER))
+PAIRS = ((NETWORK, YOLO), (DEFAULT, EAGER), (EXPORTED, EAGER))
 
 
 def paper_network():
@@ -49,7 +47,7 @@ def paper_network():
 
 
 def exported_paper(network):
-    """Exported again whenever the code that shapes the file has changed."""
+    """The cached ONNX file, exported again whenever the network's or exporter's code changes."""
     patterns = ("network/paper/*.py", "export/*.py")
     sources = sorted(path for each in patterns for path in ROOT.glob(f"rumex_training/{each}"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
@@ -57,13 +55,6 @@ def exported_paper(network):
     if not path.exists():
         info = ModelInfo(network="paper", input_size=PAPER_SIZE, threshold=network.threshold)
         write_atomically(path, checked_onnx(network, info))
-    return path
-
-
-def first_starter(size):
-    """Its layers, with today's decoding."""
-    network, path = read_weights(ROOT / "test/models/format_1")[0], CACHE / "first.onnx"
-    write_atomically(path, checked_onnx(network, network.describe(size)))
     return path
 
 
@@ -87,7 +78,7 @@ def detect_eagerly(network, frame):
 
 
 def yolo_runner(image, threads):
-    """With the CPU backend's session options. Making its float input is not counted."""
+    """Runs YOLO with our CPU backend's session options. Its float conversion is not timed."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -110,13 +101,9 @@ def main():
     paper = Detector.open(exported_paper(network), backend="cpu", threads=options.threads)
     frame = sample_frame(ours.model)
     image = ours.letterbox(frame).cut(frame)
-    first = Detector.open(
-        first_starter(ours.model.input_size), backend="cpu", threads=options.threads
-    )
     contenders = {
         DEFAULT: Contender(lambda: ours.detect(frame)),
         NETWORK: Contender(lambda: ours.backend.run(image)),
-        FIRST: Contender(lambda: first.backend.run(image)),
         YOLO: Contender(yolo_runner(image, options.threads)),
         EXPORTED: Contender(lambda: paper.detect(frame), 1),
         EAGER: Contender(lambda: detect_eagerly(network, frame), 1),
