@@ -1,4 +1,4 @@
-"""Any model on real pictures: robot frames, the default camera, new sites and other weeds.
+"""Scores a model on real pictures: robot frames, the default camera, new sites, other weeds.
 
 python benchmarks/accuracy.py $RUMEX_TEST_DATA/data [--model MODEL] [--only ROW]...
 """
@@ -28,7 +28,7 @@ class Scorer:
 
     def __init__(self, data: Path, detector: Detector, scratch: Path):
         self.data, self.detector, self._scratch = data, detector, scratch
-        self.eager = replace(detector, threshold=LOWEST_SCORE)
+        self.sensitive = replace(detector, threshold=LOWEST_SCORE)
 
     def field(self):
         return self._leaves("Robot frames, four flips", sites.flipped(self._field), detail=True)
@@ -84,14 +84,16 @@ class Scorer:
         return self._leaves(f"Default camera, {centimetres} cm leaves", views)
 
     def _leaves(self, title, views, detail=False):
-        truths, found = zip(*((labels, self.eager.detect(i)) for i, labels in views), strict=True)
+        truths, found = zip(
+            *((labels, self.sensitive.detect(i)) for i, labels in views), strict=True
+        )
         scores = score(truths, found) | precision_and_recall(truths, found, self.detector.threshold)
         shown = scores if detail else ("obb_map50", "poks_map")
         return {f"{title}: {name}": scores[name] for name in shown}
 
     def _docks(self, site):
         images = [entry.image for entry in sites.halves(self.data / site)[1]]
-        found = [self.eager.detect(image.read()) for image in images]
+        found = [self.sensitive.detect(image.read()) for image in images]
         return {f"{site}: dock_ap": dock_ap([image.labels for image in images], found)}
 
     @cached_property

@@ -27,7 +27,7 @@ EXAMPLES = 20
 
 
 def inputs_of(site, data, scratch):
-    """The lawn has no dock, so the robot frames are adapted to, with its weeds as examples."""
+    """The inputs of `rumex adapt`. For the dock-free lawn: robot frames, plus --not-dock weeds."""
     if site == "field":
         return [data / "field" / "images"]
     if site == "lawn":

@@ -1,4 +1,4 @@
-"""Times whole commands, each in a process of its own, beside the least that they could take.
+"""Times whole commands, each in its own process, against their imports or the network alone.
 
 python benchmarks/commands.py LABELLED_DATA... [--frames 1000] [--model MODEL]
 
@@ -56,8 +56,8 @@ def python(*words: object) -> Seconds:
     return timed(partial(subprocess.run, command, check=True, capture_output=True))
 
 
-def show(name: str, taken: Seconds, least: Seconds) -> None:
-    cells = (f"{a:.2f} s, {a / b:.2f} times" for a, b in zip(taken, least, strict=True))
+def show(name: str, taken: Seconds, baseline: Seconds) -> None:
+    cells = (f"{a:.2f} s, {a / b:.2f} times" for a, b in zip(taken, baseline, strict=True))
     print(f"| {name} | {' | '.join(cells)} |")
 
 

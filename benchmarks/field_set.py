@@ -31,7 +31,7 @@ class FieldSet:
         self.inputs = [view.cut(frame) for view, frame in zip(self.views, frames, strict=True)]
 
     def detect(self, run):
-        """All rows for each frame, in the frame's pixels."""
+        """Every candidate leaf of each frame, in the frame's pixels."""
         return [v.restore(run(image)) for v, image in zip(self.views, self.inputs, strict=True)]
 
     def scores(self, predictions):

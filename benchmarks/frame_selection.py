@@ -23,7 +23,7 @@ from rumex_perception.recordings.bag.writer import write_bag
 
 
 def drive(frames: int, size: Size) -> Iterator[RgbImage]:
-    """Ground that never repeats, so that the detector must see every frame that is looked at."""
+    """Frames that never repeat, so that none is skipped as a duplicate before detection."""
     rng = np.random.default_rng(0)
     grain = rng.integers(0, 24, (*size[::-1], 3), np.uint8)
     for _ in range(frames):
@@ -32,14 +32,14 @@ def drive(frames: int, size: Size) -> Iterator[RgbImage]:
 
 
 def choose(bag: Path, model: Path | None, with_detector: bool) -> tuple[int, float, float]:
-    """Frames chosen, seconds and peak megabytes, with loading the model and reading the frames."""
+    """Returns frames chosen, seconds and peak megabytes, including model and frame loading."""
     start = time.perf_counter()
     detector = Detector.open(model) if with_detector else None
     chosen = choose_frames(Field.open([bag]), detector=detector)
     for frame in chosen:
         frame.image()
     seconds = time.perf_counter() - start
-    # Not getrusage, whose peak is inherited from the parent.
+    # getrusage would report a peak inherited from the parent process.
     peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
     return len(chosen), seconds, int(peak) / 1024
 

@@ -1,4 +1,4 @@
-"""Root error against the `root` points of a labelled set, from its leaves and from models.
+"""The error of roots estimated from labelled or detected leaves, against labelled `root` points.
 
 python benchmarks/roots.py $RUMEX_TEST_DATA/data/field --model models/starter
 """
@@ -20,7 +20,7 @@ from support.pasture import FIELD_MM_A_PIXEL
 
 
 def root_errors(truths, found):
-    """Plants and roots are paired one to one. A root left over is a miss, of infinite error."""
+    """Pairs plants with labelled roots one to one. An unpaired root gets an infinite error."""
     errors, covered, extra = [], [], 0
     for truth, plants in zip(truths, found, strict=True):
         roots = truth.roots

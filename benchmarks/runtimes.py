@@ -34,7 +34,10 @@ class CalibrationImages(quantization.CalibrationDataReader):
 
 
 def quantized(model, images, folder):
-    """The layers that half precision would take. Calibrating on the scored frames flatters it."""
+    """Quantizes the layers that half precision converts.
+
+    It calibrates on the scored frames, so INT8's accuracy comes out optimistic.
+    """
     graph = onnx.load(model.path)
     for index, node in enumerate(graph.graph.node):
         node.name = str(index)
@@ -54,7 +57,7 @@ def openvino_runner(model, threads):
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
-        "INFERENCE_PRECISION_HINT": "f32",  # by default, bfloat16 where the CPU has it
+        "INFERENCE_PRECISION_HINT": "f32",  # the default is bfloat16 where the CPU has it
     }
     core = openvino.Core()
     graph = core.read_model(model.path)

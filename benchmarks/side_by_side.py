@@ -1,4 +1,4 @@
-"""Times several things in turn, so that a change in the machine's load touches them all."""
+"""Times several functions interleaved, so that changes in machine load affect all alike."""
 
 import os
 import platform
@@ -16,15 +16,15 @@ CORES = len(os.sched_getaffinity(0))
 
 class Contender(NamedTuple):
     run: Callable[[], object]
-    runs_a_round: int = 10
+    runs_per_round: int = 10
 
 
 def interleave(contenders: Mapping[str, Contender], rounds: int) -> dict[str, Percentiles]:
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, contender in contenders.items():
-            contender.run()  # untimed: the last contender has emptied the caches
-            for _ in range(contender.runs_a_round):
+            contender.run()  # an untimed warm-up, since the last contender evicted the caches
+            for _ in range(contender.runs_per_round):
                 start = time.perf_counter()
                 contender.run()
                 seconds[name].append(time.perf_counter() - start)

@@ -15,18 +15,18 @@ from rumex_training.labels.visibility import clip_to_frame
 from rumex_training.network.base import FLIPS
 
 CAMERA = (1280, 720)
-PIXELS_A_METRE = 1099  # from the documented mount
+PIXELS_PER_METRE = 1099  # on the ground, with the mount in docs/robot.md
 _GAP = 2  # pictures left unused between the halves of a sequence
 
 
 def split_starter_data(data: Path, out: Path) -> Path:
-    """What models/make-starter trains on, and in held_out/ what it keeps back."""
+    """Writes the starter's training data to `out`, and its held-out data to out/held_out."""
     subprocess.run([Path(__file__).parents[1] / "models" / "split-data", data, out], check=True)
     return out
 
 
 def halves(site: Path):
-    """The first half of each clip or series, to adapt to, and the second, to score on."""
+    """Splits each clip or series into a first half to adapt to and a second to score on."""
     entries = sorted(Dataset.open(site).entries, key=lambda entry: entry.path.name)
     adapted, scored = [], []
     for _, group in groupby(entries, key=lambda entry: entry.path.name.split("_")[0]):
@@ -46,9 +46,9 @@ def flipped(entries) -> Iterator[tuple]:
 
 
 def from_the_default_camera(entries, grass, leaf_metres: float) -> Iterator[tuple]:
-    """Each flip of each frame somewhere in real grass, scaled to this median leaf."""
+    """Pastes each flip of each frame into real grass, scaled to this median leaf length."""
     median = np.median(np.concatenate([entry.labels.counted.length for entry in entries]))
-    scale, rng = leaf_metres * PIXELS_A_METRE / median, np.random.default_rng(0)
+    scale, rng = leaf_metres * PIXELS_PER_METRE / median, np.random.default_rng(0)
     grass = np.rot90(grass) if grass.shape[0] > grass.shape[1] else grass
     for image, labels in flipped(entries):
         left, top = rng.integers(np.subtract(size_of(grass), CAMERA) + 1)

@@ -22,7 +22,7 @@ VIEWPORT = {"width": 1400, "height": 760}
 
 
 def milliseconds(page, action, runs=9):
-    """From the action until the map has been drawn again."""
+    """The median time from the action until the map has been redrawn."""
     taken = []
     for _ in range(runs):
         start = time.perf_counter()

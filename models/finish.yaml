@@ -1,5 +1,5 @@
-# The starter's second stage, which imitates the teacher on real pictures too.
-# Shares: scenes, handheld, lawn_weeds, pictures of dock, pictures without.
+# The starter's second stage, which also distils the teacher on real pictures.
+# `shares` are for scenes, handheld, lawn_weeds, pictures of dock, pictures without dock.
 extends: fast
 steps: 4723
 batch: 56

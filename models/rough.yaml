@@ -1,4 +1,4 @@
-# The starter's first stage, from labels alone. Shares: scenes, handheld, lawn_weeds.
+# The starter's first stage, trained on labels alone. `shares` are for scenes, handheld, lawn_weeds.
 extends: fast
 steps: 3039
 batch: 64

@@ -1,4 +1,4 @@
-# The starter's teacher, with DINOv2 tuned. Shares: scenes, handheld, lawn_weeds.
+# The starter's teacher, with DINOv2 tuned. `shares` are for scenes, handheld, lawn_weeds.
 extends: foundation
 steps: 3000
 batch: 64

@@ -1,4 +1,4 @@
-"""Names for the arrays that cross module borders."""
+"""Type aliases for the arrays that modules pass to each other."""
 
 from typing import Any, TypeAlias
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 RgbImage: TypeAlias = NDArray[Any]  # height x width x 3, uint8
-Raster: TypeAlias = NDArray[Any]  # floats by row and column, which OpenCV leaves untyped
+Raster: TypeAlias = NDArray[Any]  # a float image; OpenCV's stubs give it no dtype
 Size: TypeAlias = tuple[int, int]  # width, height
 
 

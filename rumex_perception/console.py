@@ -1,4 +1,4 @@
-"""Messages and progress bars. The bars show on a terminal only, and go when the work is done."""
+"""Messages and progress bars. Bars show only on a terminal, and vanish when the work is done."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ Item = TypeVar("Item")
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function to call with how much is done, and of how much."""
+    """Yields a function to call with the amount done and the total."""
     with _bars() as bars:
         task = bars.add_task(description, total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)

@@ -1,4 +1,4 @@
-"""From a camera's frame to leaves in that frame's pixels."""
+"""Detects the leaves in a camera's frame, in that frame's pixels."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Detector:
         region: Region | None = None,
         threads: int = 0,
     ) -> Detector:
-        """What is not given comes from the model; without `location`, the active one."""
+        """Opens a model, by default the active one. Threshold and region default to its own."""
         model = Model.open(Path(location) if location else active_model())
         return cls(
             model,
@@ -52,9 +52,9 @@ class Detector:
         return self.process(image).leaves
 
     def process(self, image: RgbImage, factor: int = 1) -> FrameDetections:
-        """The leaves together with their plants, and the time that each stage took.
+        """Returns the leaves together with their plants, and the time that each stage took.
 
-        If `image` is a frame that was reduced by `factor`, they are in the whole frame's pixels.
+        If `image` is a frame downscaled by `factor`, the results are in the full frame's pixels.
         """
         _require_rgb(image)
         start = perf_counter()
@@ -65,16 +65,20 @@ class Detector:
         ran = perf_counter()
         candidates = letterbox.restore(rows.above(DOUBTFUL * self.threshold), factor)
         seconds = {"letterbox": cut - start, "network": ran - cut, "restore": perf_counter() - ran}
-        # Rows come best peak first. NMS zeroes some, so the last alone does not tell.
+        # The model outputs a fixed number of rows, best peak first, so leaves may be missing if its
+        # last rows still pass the threshold. NMS zeroes some rows, so several are checked.
         last_rows = rows.score[len(rows) - len(rows) // 8 :]
         out_of_rows = last_rows.any() and last_rows[last_rows > 0].min() > self.threshold
         return FrameDetections(candidates, self.threshold, seconds, bool(out_of_rows))
 
     def reduction(self, size: Size) -> int:
-        """The most that loses no pixel of the network's input, and moves no edge of its window."""
+        """The largest JPEG downscale factor that still fills the network's input.
+
+        The factor also divides the frame's size and the window, so that no edge is rounded.
+        """
         window = self.region.window_in(size)
-        least_shrinking = 1 / self._letterbox(window).scale
-        return math.gcd(*size, *window, 2 ** max(math.floor(math.log2(least_shrinking)), 0))
+        input_downscale = 1 / self._letterbox(window).scale
+        return math.gcd(*size, *window, 2 ** max(math.floor(math.log2(input_downscale)), 0))
 
     def letterbox(self, image: RgbImage) -> Letterbox:
         return self._letterbox(self.region.within(image))

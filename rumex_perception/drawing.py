@@ -1,4 +1,4 @@
-"""Leaves and plants drawn over a frame, at a weight that suits its size."""
+"""Draws leaves and plants over a frame, with line widths that suit its size."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ BASE_POINT: Color = (255, 225, 60)
 ROOT: Color = (255, 60, 150)
 _SHADOW: Color = (20, 20, 20)
 _SHIFT = 4  # bits of sub-pixel precision
-_FAR = 1e5  # OpenCV's coordinates overflow not far beyond this
+_MAX_COORDINATE = 1e5  # coordinates are clipped to this, since OpenCV's overflow soon after
 
 
 def draw_leaves(image: RgbImage, leaves: Leaves, *, scores: bool = True) -> RgbImage:
@@ -51,18 +51,18 @@ def draw_plants(
 ) -> RgbImage:
     """A copy of `image` with a cross on each root, in an ellipse of one standard deviation.
 
-    `ids` names some of the plants, by their rows.
+    `ids` maps an index into `plants` to the id to write beside that plant.
     """
     pen = _Pen(image)
-    turn = np.linspace(0, 2 * np.pi, 49)
-    circle = np.column_stack([np.cos(turn), np.sin(turn)])
+    angles = np.linspace(0, 2 * np.pi, 49)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
     for plant in plants:
         variances, axes = np.linalg.eigh(plant.covariance)
         pen.line(plant.root + circle * np.sqrt(variances.clip(0)) @ axes.T, ROOT, 1)
         arms = plant.root + pen.unit * 9 * np.array([[-1, 0], [1, 0], [0, 0], [0, -1], [0, 1]])
         pen.line(arms, ROOT, 3)
-    for row, name in (ids or {}).items():
-        pen.label(plants[row].root + pen.unit * np.array([28, -20]), f"#{name}", ROOT, 1.5)
+    for row, plant_id in (ids or {}).items():
+        pen.label(plants[row].root + pen.unit * np.array([28, -20]), f"#{plant_id}", ROOT, 1.5)
     return pen.canvas
 
 
@@ -113,4 +113,6 @@ class _Pen:
 
 def _fixed(points: Floats) -> np.ndarray:
     """OpenCV's fixed-point coordinates, in which the first pixel's centre is 0, not 0.5."""
-    return np.rint((np.clip(points, -_FAR, _FAR) - 0.5) * 2**_SHIFT).astype(np.int32)
+    return np.rint((np.clip(points, -_MAX_COORDINATE, _MAX_COORDINATE) - 0.5) * 2**_SHIFT).astype(
+        np.int32
+    )

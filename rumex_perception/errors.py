@@ -13,5 +13,5 @@ class RumexError(Exception):
 
 
 def printable(text: str) -> str:
-    """Spells out control characters, so that a name from a file can't drive the terminal."""
+    """Escapes control characters, so that text from a file can't send terminal commands."""
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)

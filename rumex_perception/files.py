@@ -1,6 +1,6 @@
-"""Outputs that appear whole or not at all, replace nothing unasked, and never replace an input.
+"""Writes outputs atomically, overwrites only when asked to, and never overwrites an input.
 
-Launch files import this under the system's Python, so it needs nothing from pip.
+Launch files import this under the system's Python, so it imports nothing from pip.
 """
 
 from __future__ import annotations
@@ -21,13 +21,13 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class OutputExists(RumexError):
-    """Writing would replace or mix with what is there."""
+    """The output file exists already, or the output folder is not empty."""
 
 
 @dataclass
 class _CommandFiles:
     inputs: set[tuple[int, int]] = field(default_factory=set)  # device and inode
-    out: Path | None = None  # the first folder that the command meant to fill
+    out: Path | None = None  # the command's first output folder, for naming it if the disk fills
 
 
 _command: ContextVar[_CommandFiles | None] = ContextVar("command", default=None)
@@ -35,7 +35,7 @@ _command: ContextVar[_CommandFiles | None] = ContextVar("command", default=None)
 
 @contextmanager
 def guarded_command() -> Iterator[None]:
-    """Inside this, no output replaces a file that was given to `protect_inputs`."""
+    """Inside this context, no output replaces a file that was given to `protect_inputs`."""
     remove_abandoned()
     token = _command.set(command := _CommandFiles())
     try:
@@ -55,7 +55,7 @@ def protect_inputs(paths: Iterable[Path]) -> None:
 
 @contextmanager
 def naming_full_disk(place: Path | str) -> Iterator[None]:
-    """A failed write does not say which file it was."""
+    """Turns a disk-full error into one that names `place`, since a failed write names no file."""
     try:
         yield
     except OSError as error:
@@ -68,7 +68,7 @@ def naming_full_disk(place: Path | str) -> Iterator[None]:
 
 @contextmanager
 def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yields where to write; the file moves to `path` when the block ends well."""
+    """Yields a temporary path, whose file is moved to `path` if the block raises no error."""
     if path.exists() and not path.is_file():
         raise RumexError(f"{path} is not an ordinary file. Give a file's name.")
     _refuse_existing(path, overwrite)
@@ -79,7 +79,7 @@ def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
 
 
 def refuse_occupied(path: Path, overwrite: bool = False) -> None:
-    """What `new_folder` would refuse, for use before long work."""
+    """Raises if `new_folder` would refuse `path`, so that a command can fail before long work."""
     if command := _command.get():
         command.out = command.out or path
     if path.exists() and not path.is_dir():
@@ -90,7 +90,10 @@ def refuse_occupied(path: Path, overwrite: bool = False) -> None:
 
 @contextmanager
 def new_folder(path: Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yields a folder to fill with files. Overwriting replaces only those of the same name."""
+    """Yields a temporary folder, whose files are moved to `path` if the block raises no error.
+
+    Overwriting replaces only the files that have the same names.
+    """
     refuse_occupied(path, overwrite)
     if path.exists() and any(map(_is_input, path.iterdir())):
         raise RumexError(f"{path} holds an input. Choose another folder.")
@@ -120,7 +123,7 @@ def _is_input(path: Path) -> bool:
 
 
 def _identity(path: Path) -> tuple[int, int]:
-    """The same through any link, and in any spelling on a disk that ignores case."""
+    """The device and inode, which identify a file through links and case-insensitive names."""
     status = path.stat()
     return status.st_dev, status.st_ino
 
@@ -131,12 +134,12 @@ def _is_visible(path: Path) -> bool:
 
 @contextmanager
 def _draft_of(path: Path) -> Iterator[Path]:
-    """A place of the same name on the same file system, so that moving is a rename."""
+    """Yields a temporary path on the same file system as `path`, so that moving is a rename."""
     path = path.resolve()
     with naming_full_disk(path), ExitStack() as stack:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            if path.is_dir():  # it may be a disk of its own, so the draft goes inside
+            if path.is_dir():  # the folder may be a mount point, so the draft goes inside it
                 remove_abandoned(path.parent)
             folder = stack.enter_context(scratch_folder(path if path.is_dir() else path.parent))
         except OSError as error:
@@ -145,7 +148,7 @@ def _draft_of(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """For a small file, which even a power cut then leaves either old or new."""
+    """Writes a small file so that even a power cut leaves either its old or its new content."""
     with new_file(path, overwrite=True) as draft, draft.open("wb") as file:
         file.write(content)
         file.flush()
@@ -153,7 +156,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def require_room(folder: Path, keep_free_gb: float) -> None:
-    """`folder` need not exist yet."""
+    """Raises if the disk of `folder`, which need not exist yet, has too little free space."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     free_gb = shutil.disk_usage(existing).free / 1e9
     if free_gb < keep_free_gb:

@@ -6,10 +6,10 @@ import platformdirs
 
 
 def cache_folder() -> Path:
-    """For what can be made again: engines, generated scenes, unpacked archives."""
+    """The folder for files that can be made again: engines, scenes, unpacked archives."""
     return platformdirs.user_cache_path("rumex", ensure_exists=True)
 
 
 def data_folder() -> Path:
-    """For what must last: activated models, fetched data and weights."""
+    """The folder for files that must last: activated models, fetched data and weights."""
     return platformdirs.user_data_path("rumex")

@@ -1,4 +1,4 @@
-"""The type that everything passes around.
+"""`Leaves`, the array type that holds detections and labels throughout the project.
 
 Coordinates are continuous pixels: (0, 0) is the image's top left corner, so the first pixel's
 centre is (0.5, 0.5). Angles are radians, atan2(dy, dx) with y down, towards the leaf's tip.
@@ -71,7 +71,7 @@ class Leaves:
     def __getitem__(self, rows: Any) -> Leaves:
         """Select by mask, slice, list of indices or one index."""
         chosen = np.atleast_1d(np.arange(len(self))[rows])
-        subset = object.__new__(Leaves)  # rows of checked columns need no second check
+        subset = object.__new__(Leaves)  # skips validation, which these rows have already passed
         vars(subset).update({name: column[chosen] for name, column in self.columns().items()})
         return subset
 
@@ -95,11 +95,11 @@ class Leaves:
 
     @property
     def corners(self) -> Floats:
-        """The boxes' corners in order around each box, N x 4 x 2, the tip's two first."""
+        """Each box's corners, N x 4 x 2, in order around it and starting with the tip's two."""
         return self.center[:, None] + _CORNERS @ (self.axes * self.sides[..., None])
 
     def transformed(self, matrix: Floats) -> Leaves:
-        """Move by a 2 x 3 similarity: any mix of shift, turn, mirror and even scaling."""
+        """Applies a 2 x 3 similarity: translation, rotation, reflection and uniform scaling."""
         linear, shift = matrix[:2, :2], matrix[:2, 2]
         (a, b), (c, d) = linear.tolist()
         scale = abs(a * d - b * c) ** 0.5
@@ -115,7 +115,7 @@ class Leaves:
 
 
 def axes_along(angle: Floats | float) -> Floats:
-    """For each angle, a 2 x 2 whose rows are the unit vectors along it and across it."""
+    """For each angle, a 2 x 2 matrix whose rows are the unit vectors along it and across it."""
     cos, sin = np.cos(angle), np.sin(angle)
     axes = np.empty((*cos.shape, 2, 2))
     axes[..., 0, 0], axes[..., 0, 1], axes[..., 1, 0], axes[..., 1, 1] = cos, sin, -sin, cos

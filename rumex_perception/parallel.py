@@ -1,4 +1,4 @@
-"""Work on several cores at once, for libraries that free Python's lock while they compute."""
+"""Thread pools for work in libraries that release the GIL."""
 
 import os
 from collections import deque
@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-MOST_WORKERS = 4  # more would wait for Python's lock, each holding a frame
+MOST_WORKERS = 4  # more threads would only wait for the GIL, each holding a frame
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
-    """Fewer than the machine has under `taskset` or in a container."""
+    """The number of cores this process may use, which `taskset` or a container can limit."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Iterator[Result]:
-    """Like `map`, working a few items ahead. `Executor.map` would take in all of them at once."""
+    """A threaded `map` that reads only a few items ahead; `Executor.map` would read them all."""
     workers = workers or min(usable_cores(), MOST_WORKERS)
     if workers == 1:
         yield from map(function, items)

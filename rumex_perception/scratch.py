@@ -1,7 +1,8 @@
-"""Temporary folders that even a killed process does not leave behind for good.
+"""Temporary folders that are cleaned up even after their process is killed.
 
-A folder's process holds a lock inside it, which the system frees however the process ends. The
-next run removes every folder whose lock is free. Like files.py, this needs nothing from pip.
+The process holds a file lock inside its folder, and the system releases that lock however the
+process ends. The next run removes every folder whose lock is free. Launch files import this through
+files.py, so it imports nothing from pip.
 """
 
 from __future__ import annotations
@@ -23,11 +24,14 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     remove_abandoned(parent)
     folder = Path(tempfile.mkdtemp(prefix=_prefix(parent), dir=parent))
     try:
-        unnamed = folder / f"{_LOCK}.new"  # until it is held, or another run would find it free
-        with unnamed.open("wb") as lock:
-            with suppress(OSError):  # on a file system without locks, it is never found free
+        # The lock file gets its real name only once it is locked. Otherwise another run could find
+        # it free and remove the folder.
+        pending_lock = folder / f"{_LOCK}.new"
+        with pending_lock.open("wb") as lock:
+            # without file locks the rename is skipped, so the folder is safe
+            with suppress(OSError):
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                unnamed.rename(folder / _LOCK)
+                pending_lock.rename(folder / _LOCK)
             yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -36,7 +40,7 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
 def remove_abandoned(parent: Path | None = None) -> None:
     with suppress(OSError):
         for path in (parent or Path(tempfile.gettempdir())).glob(f"{_prefix(parent)}*/{_LOCK}"):
-            with suppress(OSError):  # in use, or another user's
+            with suppress(OSError):  # the folder is in use, or is another user's
                 with path.open("r+b") as lock:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 shutil.rmtree(path.parent)

@@ -16,7 +16,7 @@ CAMERA_SIZE = (1280, 720)
 
 
 class Percentiles(NamedTuple):
-    """Milliseconds."""
+    """Percentiles of a duration, in milliseconds."""
 
     p50: float
     p95: float
@@ -30,12 +30,12 @@ class Percentiles(NamedTuple):
 def time_stages(
     detector: Detector, frames: Sequence[RgbImage], repeats: int
 ) -> dict[str, Percentiles]:
-    """Goes round `frames`, after one run to warm up."""
-    laps = [_lap(detector, frame) for frame in islice(cycle(frames), repeats + 1)][1:]
-    return {stage: Percentiles.of([lap[stage] for lap in laps]) for stage in laps[0]}
+    """Times `repeats` runs, cycling through `frames`, after one run to warm up."""
+    timings = [_time_frame(detector, frame) for frame in islice(cycle(frames), repeats + 1)][1:]
+    return {stage: Percentiles.of([timing[stage] for timing in timings]) for stage in timings[0]}
 
 
-def _lap(detector: Detector, frame: RgbImage) -> dict[str, float]:
+def _time_frame(detector: Detector, frame: RgbImage) -> dict[str, float]:
     start = time.perf_counter()
     detections = detector.process(frame)
     detected = time.perf_counter()
@@ -45,6 +45,6 @@ def _lap(detector: Detector, frame: RgbImage) -> dict[str, float]:
 
 
 def sample_frame(model: Model, size: Size = CAMERA_SIZE) -> RgbImage:
-    """A frame that shows the network its reference picture, so that there are leaves to handle."""
+    """The model's reference picture at camera size, so that a timed run has leaves to process."""
     assert model.info.reference is not None, "no backend opens without one"
     return cv2.resize(model.info.reference.picture(model.input_size), size)

@@ -1,8 +1,8 @@
-"""pydantic's complaints as sentences for users."""
+"""Turns pydantic's validation errors into sentences for users."""
 
 from pydantic import ValidationError
 
-_MOST_SHOWN = 10
+_MAX_PROBLEMS_SHOWN = 10
 _PLAIN_WORDS = {
     "extra_forbidden": "There is no such setting here; check its spelling and indentation",
     "model_type": "It should hold `name: value` pairs",
@@ -14,7 +14,7 @@ _PLAIN_WORDS = {
 def explain(error: ValidationError) -> str:
     """A sentence for each problem, such as `mount.z = high: Input should be a valid number.`"""
     sentences = []
-    for problem in error.errors()[:_MOST_SHOWN]:
+    for problem in error.errors()[:_MAX_PROBLEMS_SHOWN]:
         place = ".".join(map(str, problem["loc"]))
         if place and isinstance(problem["input"], str | int | float):
             place += f" = {problem['input']!s:.60}"

@@ -1,4 +1,4 @@
-"""Everything that decides a training run. The files in configs/ change these defaults."""
+"""The settings of a training run. The files in configs/ change these defaults."""
 
 from __future__ import annotations
 
@@ -42,21 +42,22 @@ class Section(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 class AugmentationSettings(Section, frozen=True):
     crop: Side = 256
-    # A labelled image is scaled so that its longest leaf has about this many pixels. Without a
-    # range it is scaled like a field frame: to fit the input, then by `zoom`.
+    # A labelled image is scaled so that its longest leaf has a length in this range, in pixels.
+    # With None it is scaled like a field frame: to fit the input, and then by `zoom`.
     leaf_length: Range | None = (60, 300)
     zoom: Range = (0.7, 1.3)
-    any_angle: Share = 0.4  # the share of images turned freely; the rest get quarter turns
-    blank: Share = 0.0  # of images, smeared until nothing shows, as by a hand or a tarpaulin
+    any_angle: Share = 0.4  # the share of images rotated freely; the rest by multiples of 90°
+    blank: Share = 0.0  # the share smeared until nothing shows, as if the lens were covered
     color: NonNegativeFloat = 0.35
-    lighting: NonNegativeFloat = 0.25  # patches of sun and shade
-    shadows: Share = 0.15  # of images, crossed by a hard shadow
-    soft: Share = 0.2  # of images, at a fraction of their resolution
-    haze: Share = 0.0  # of images, as through a misted lens or at dusk: faint and grainy
-    compressed: Share = 0.0  # of images, saved as a poor JPEG
-    # Shows every labelled crop in all four flips, which costs the loaders nothing. For a GPU.
+    lighting: NonNegativeFloat = 0.25  # the strength of patches of sun and shade
+    shadows: Share = 0.15  # the share crossed by a hard shadow
+    soft: Share = 0.2  # the share shown at a lower resolution
+    haze: Share = 0.0  # the share made faint and grainy, as by a misted lens or dusk
+    compressed: Share = 0.0  # the share saved as a low-quality JPEG
+    # Trains on every labelled crop in all four flips. This helps a GPU, which otherwise waits for
+    # the data loaders.
     all_flips: bool = False
-    mosaic: bool = True  # pictures smaller than the crop share it, instead of lying on black
+    mosaic: bool = True  # tiles several small pictures into a crop, instead of padding one
     blur: NonNegativeFloat = 1.0  # pixels
     noise: NonNegativeFloat = 5.0  # grey levels
 
@@ -65,22 +66,24 @@ class OptimizerSettings(Section, frozen=True):
     name: Literal["muon", "adamw", "adam"] = "muon"
     rate: PositiveFloat = 2.5e-3
     weight_decay: NonNegativeFloat = 0.05
-    anchor: NonNegativeFloat = 0.0  # like weight decay, but towards the weights at the start
+    anchor: NonNegativeFloat = 0.0  # like weight decay, but towards the initial weights
     warmup: Share = 0.03
-    halvings: tuple[Share, ...] | None = None  # shares of the run; None is a cosine
+    # The fractions of the run at which the learning rate halves. None gives a cosine schedule.
+    halvings: tuple[Share, ...] | None = None
     clip: PositiveFloat = 25.0
-    average: Share = 0.995  # the decay of the averaged weights, which are the result
+    average: Share = 0.995  # the decay of the weights' EMA, which is the run's result
 
 
 class MaadSettings(Section, frozen=True):
-    high: NonNegativeFloat = 1e-3  # HAAD's weight; 0 removes it
-    low: NonNegativeFloat = 1e-4  # LAAD's
+    high: NonNegativeFloat = 1e-3  # the high-level discriminator's (HAAD's) weight; 0 is off
+    low: NonNegativeFloat = 1e-4  # the low-level discriminator's (LAAD's) weight; 0 is off
     attention: bool = True
     reversal: bool = True
     rate: PositiveFloat = 1e-4
     high_width: PositiveInt = 128  # channels of the classifier's first layer
     low_width: PositiveInt = 128
-    crops: PositiveInt | None = None  # of each domain that it judges in a step; None is all
+    # Crops per domain and step that the discriminators see. None means all of them.
+    crops: PositiveInt | None = None
 
 
 class DannSettings(Section, frozen=True):
@@ -91,11 +94,12 @@ class DannSettings(Section, frozen=True):
 
 class MmdSettings(Section, frozen=True):
     weight: NonNegativeFloat = 1e-3
-    cells: PositiveInt = 512  # sampled from each domain
+    cells: PositiveInt = 512  # feature cells sampled from each domain
 
 
 class CycleGanSettings(Section, frozen=True):
-    share: Annotated[float, Field(gt=0, lt=1)] = 0.5  # of the run, spent before the detector starts
+    # The fraction of the run that trains the GAN, before the detector starts to learn.
+    share: Annotated[float, Field(gt=0, lt=1)] = 0.5
     patch: Side = 128
     width: PositiveInt = 64
     blocks: PositiveInt = 6
@@ -106,23 +110,25 @@ class CycleGanSettings(Section, frozen=True):
 
 class TeacherSettings(Section, frozen=True):
     weight: NonNegativeFloat = 0.5
-    # Leaves above `sure` are taught, and those down to `doubtful` ignored. Scores differ from site
-    # to site, so by default both are found in each field.
+    # Leaves that score above `sure` become pseudo-labels, and those between `doubtful` and `sure`
+    # are ignored. Scores differ from site to site, so by default both are estimated in each field.
     sure: Share | None = None
     doubtful: Share | None = None
-    untaught: tuple[str, ...] = ()  # terms of the loss that its labels are not used for
-    grass: Share = 0.2  # the most of a crop that drawn grass hides from a mean teacher's student
-    every: PositiveInt = 3  # steps from one frame's relabelling to the next
+    untaught: tuple[str, ...] = ()  # loss terms that the mean teacher's labels don't train
+    grass: Share = 0.2  # the largest share of a student's crop that drawn grass hides
+    every: PositiveInt = 3  # the oldest cached frame's labels expire every this many steps
 
 
 class FoundationSettings(Section, frozen=True):
     weight: NonNegativeFloat = 1.0
-    share: Annotated[float, Field(gt=0, lt=1)] = 0.35  # of --minutes, at most, for labelling
+    # The largest fraction of --minutes that labelling may take.
+    share: Annotated[float, Field(gt=0, lt=1)] = 0.35
     views: Annotated[int, Field(ge=1, le=8)] = 4  # flips and scales of a frame, as time allows
-    # A new teacher's head is trained on the features of this many crops. With None every step has
-    # new crops, and the layers under the head are tuned too, which is work for a GPU.
+    # A new teacher's head is trained on the cached features of this many crops. With None, every
+    # step has new crops and the layers under the head are tuned too, which needs a GPU.
     crops: PositiveInt | None = 6000
-    # In `rumex train`, the weights of its maps and its features as targets on every crop.
+    # In `rumex train`, the loss weights for distilling the teacher's maps (`imitation`) and its
+    # features (`alignment`) on every crop.
     imitation: NonNegativeFloat = 0.0
     alignment: NonNegativeFloat = 0.0
 
@@ -131,18 +137,21 @@ class Recipe(Section, frozen=True):
     network: Literal["fast", "paper", "foundation"] = "fast"
     pretrained: bool = True  # a new network's backbone starts from ImageNet
     input_size: tuple[Side, Side] = (736, 416)
-    # `rumex adapt` changes the input size until the field's median leaf is about this long in it,
-    # unless a recipe sets that size.
+    # `rumex adapt` changes the input size until the field's median leaf length, in input pixels, is
+    # in this range. A recipe that sets `input_size` turns this off.
     median_leaf: Range | None = (50, 160)
-    most_pixels: PositiveInt = 640 * 640  # that it may raise the input to
+    most_pixels: PositiveInt = 640 * 640  # the largest input area that this may lead to
     steps: PositiveInt = 6000
-    batch: Annotated[int, Field(ge=2)] = 16  # labelled images; as many field frames join them
-    shares: tuple[PositiveFloat, ...] = ()  # of a batch, for each source; else by root of size
+    # Labelled images per step. Adaptation adds the same number of field frames.
+    batch: Annotated[int, Field(ge=2)] = 16
+    # Each source's share of a batch. By default it is proportional to the square root of its size.
+    shares: tuple[PositiveFloat, ...] = ()
     batch_statistics: Literal["joint", "separate", "frozen"] = "joint"
     frozen: tuple[str, ...] = ()  # parts of the network that do not learn, by their module names
-    validate_every: PositiveInt | None = None  # steps; keeps the best on the source's val split
+    # Validates on the source's val split every this many steps, and keeps the best weights.
+    validate_every: PositiveInt | None = None
     scenes: PositiveInt = 2000  # generated when there is no other source
-    frames: PositiveInt = DEFAULT_COUNT  # chosen from the field
+    frames: PositiveInt = DEFAULT_COUNT  # the most frames to choose from the field
     augmentation: AugmentationSettings = AugmentationSettings()
     optimizer: OptimizerSettings = OptimizerSettings()
     maad: MaadSettings = MaadSettings()
@@ -160,7 +169,7 @@ class Recipe(Section, frozen=True):
 
     @classmethod
     def load(cls, name_or_file: str, base: Recipe | None = None, usual: str = "fast") -> Recipe:
-        """A user's file holds what differs from the recipe that it `extends`, or from `usual`."""
+        """Loads a recipe. A user's file overrides the recipe that it `extends`, or `usual`."""
         settings = read_config(name_or_file, CONFIGS)
         if name_or_file not in _bundled_names():
             settings.setdefault("extends", usual)

@@ -1,4 +1,4 @@
-"""The one reader of the YAML and JSON that users give. What it can't trust, it refuses."""
+"""Reads users' YAML and JSON files, refusing malformed, ambiguous or oversized ones."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ MAX_JSON_BYTES = 32 * 10**6
 
 
 def read_yaml(path: Path, *, scalars_as_text: bool = False) -> Any:
-    """As text, a serial number keeps its zeros and is not taken for octal."""
+    """With `scalars_as_text`, a serial number keeps its leading zeros and is not read as octal."""
     # PyYAML is slow to import, and few commands need it.
     from rumex_perception.documents.strict_yaml import parse_yaml
 
@@ -26,7 +26,7 @@ def read_json(path: Path) -> Any:
 
 
 def parse_json(content: str | bytes, place: str) -> Any:
-    """`place` names the file, or its line, in a message."""
+    """`place` is the file, or the file and line, that an error message names."""
     try:
         return json.loads(content, object_pairs_hook=_with_unique_keys)
     except UnicodeDecodeError:

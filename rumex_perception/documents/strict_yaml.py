@@ -1,4 +1,4 @@
-"""YAML within limits of depth and size, and with no key set twice."""
+"""Parses YAML with limits on depth and size, and refuses duplicate keys."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import yaml
 from rumex_perception.errors import RumexError
 
 MAX_DEPTH = 32
-MAX_YAML_VALUES = 200_000  # with every alias written out
+MAX_YAML_VALUES = 200_000  # counted with every alias expanded
 
 
 def parse_yaml(content: bytes, path: Path, scalars_as_text: bool) -> Any:
@@ -39,17 +39,17 @@ class _CheckingComposer(yaml.composer.Composer):
         before = self._values
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            raise _fault(f"it nests more than {MAX_DEPTH} deep", event.start_mark)
+            raise _yaml_error(f"it nests more than {MAX_DEPTH} deep", event.start_mark)
         node: Any = super().compose_node(parent, index)
         self._depth -= 1
         if isinstance(event, yaml.AliasEvent):
-            # An alias inside its own anchor has no size yet, and no end.
+            # A recursive alias has no size yet and expands forever, so it exceeds the limit.
             self._values += self._values_in.get(node, MAX_YAML_VALUES)
         else:
             self._values += 1
             self._values_in[node] = self._values - before
         if self._values > MAX_YAML_VALUES:
-            raise _fault(f"it expands to over {MAX_YAML_VALUES:,} values", event.start_mark)
+            raise _yaml_error(f"it expands to over {MAX_YAML_VALUES:,} values", event.start_mark)
         return node
 
     def compose_mapping_node(self, anchor: Any) -> Any:
@@ -57,7 +57,7 @@ class _CheckingComposer(yaml.composer.Composer):
         seen = set()
         for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
             if key.value in seen:
-                raise _fault(f"{key.value:.60} is set twice", key.start_mark)
+                raise _yaml_error(f"{key.value:.60} is set twice", key.start_mark)
             seen.add(key.value)
         return node
 
@@ -70,5 +70,5 @@ class _TextLoader(_CheckingComposer, yaml.BaseLoader):
     pass
 
 
-def _fault(problem: str, mark: Any) -> yaml.MarkedYAMLError:
+def _yaml_error(problem: str, mark: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)

@@ -1,1 +1,1 @@
-"""The files that detections are written to."""
+"""File formats for detections."""

@@ -1,4 +1,4 @@
-"""Labels as "CVAT for images 1.1", which CVAT imports and `--source` reads."""
+"""Writes labels as "CVAT for images 1.1", which CVAT imports and `--source` reads."""
 
 from __future__ import annotations
 
@@ -32,10 +32,10 @@ class CvatImage:
     name: str
     size: Size
     leaves: Leaves
-    outlines: Sequence[Floats] | None = None  # a polygon a blade; by default its box
+    outlines: Sequence[Floats] | None = None  # one polygon per blade; by default the blade's box
     difficult: Sequence[bool] | Bools | None = None
     roots: Sequence[Floats] | Floats = ()
-    other_weeds: Sequence[Floats] = ()  # a polygon around each
+    other_weeds: Sequence[Floats] = ()  # one polygon per weed
     complete: bool = False  # every leaf is labelled, so a picture without any is tagged no_dock
 
 

@@ -1,4 +1,4 @@
-"""Detections as JSON Lines: a frame a line, in the input image's pixels."""
+"""Detections as JSON Lines: one line per frame, in the input image's pixels."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from rumex_perception.leaves import KEYPOINTS, Leaves
 from rumex_perception.plants import DOUBTFUL, FrameDetections, Plant
 from rumex_perception.validation import explain
 
-FAINTEST = 0.1  # the score down to which average precision counts
+FAINTEST = 0.1  # the lowest score that average precision counts
 
 _DECIMALS = {"score": 6, "angle": 6}
 _PIXEL_DECIMALS = 3
@@ -31,9 +31,9 @@ class FrameResult:
     source: str
     stamp: int | None  # nanoseconds
     leaves: Leaves
-    threshold: float | None = None  # None in a file of another program
-    faint_leaves: Leaves = field(default_factory=Leaves.empty)  # not above the threshold
-    window: Window | None = None  # where the detector looked, unless that is the whole frame
+    threshold: float | None = None  # None if another program wrote the file
+    faint_leaves: Leaves = field(default_factory=Leaves.empty)  # at or below the threshold
+    window: Window | None = None  # where the detector looked; None for the whole frame
 
     @property
     def all_leaves(self) -> Leaves:
@@ -46,7 +46,7 @@ def at_threshold(leaves: Leaves, threshold: float) -> FrameDetections:
 
 
 def result_line(result: FrameResult, plants: Sequence[Plant] = ()) -> str:
-    """One frame, without the line's end."""
+    """Returns one frame as JSON, without a trailing newline."""
     record: dict[str, Any] = {
         "source": result.source,
         "stamp": result.stamp,
@@ -64,7 +64,7 @@ def result_line(result: FrameResult, plants: Sequence[Plant] = ()) -> str:
 
 
 def read_results(path: Path) -> Iterator[FrameResult]:
-    """Plants are not read: they follow from the leaves."""
+    """Yields each line's leaves. Its plants are skipped, since they are computed from leaves."""
     protect_inputs([path])
     try:
         with path.open(encoding="utf-8-sig") as file:

@@ -1,1 +1,1 @@
-"""Pictures: decoding them, cutting and scaling them, and what they look like."""
+"""Image decoding, cropping, scaling and statistics."""

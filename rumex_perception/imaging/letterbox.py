@@ -1,4 +1,4 @@
-"""Between a window of the camera's frame and the network's input."""
+"""Maps a window of the camera's frame to the network's input, and leaves back again."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from rumex_perception.imaging.resampling import rescale
 from rumex_perception.leaves import Leaves
 
 SIDE_STEP = 32  # the networks' coarsest stride
-SMALLEST_SIDE = 96  # a model needs more cells than it has rows
+SMALLEST_SIDE = 96  # the output map must have more cells than the decoder keeps peaks
 
 
 def padded(width: float, height: float) -> Size:
-    """The smallest input that holds a picture of this size."""
+    """The smallest valid network input size that holds an image of this size."""
     sides = (math.ceil(round(side) / SIDE_STEP) * SIDE_STEP for side in (width, height))
     across, down = (max(side, SMALLEST_SIDE) for side in sides)
     return across, down
@@ -27,7 +27,7 @@ def padded(width: float, height: float) -> Size:
 
 @dataclass(frozen=True)
 class Letterbox:
-    """Scales both axes alike and centres the window on black."""
+    """Scales the window with its aspect ratio kept, and centres it on black padding."""
 
     window: Window
     size: Size
@@ -37,7 +37,7 @@ class Letterbox:
     @classmethod
     @lru_cache(maxsize=64)
     def fit(cls, window: Window, size: Size, largest_scale: float = math.inf) -> Letterbox:
-        """Into an input of exactly this size."""
+        """Fits the window into an input of exactly this size."""
         scale = min(size[0] / window.width, size[1] / window.height, largest_scale)
         left = (size[0] - round(window.width * scale)) // 2
         top = (size[1] - round(window.height * scale)) // 2
@@ -46,9 +46,9 @@ class Letterbox:
     @classmethod
     @lru_cache(maxsize=64)
     def within_area(cls, window: Window, size: Size) -> Letterbox:
-        """Into an input of the window's own shape, with no more pixels than `size` has.
+        """Fits the window into an input of its own aspect ratio and at most the area of `size`.
 
-        Nothing is enlarged: that would cost time and show no more.
+        The window is never enlarged, which would cost time and add no detail.
         """
         area = max(size[0] * size[1], SMALLEST_SIDE**2)
         widths = np.arange(SMALLEST_SIDE, area // SMALLEST_SIDE + 1, SIDE_STEP)
@@ -58,11 +58,12 @@ class Letterbox:
 
     @property
     def matrix(self) -> Floats:
-        """Camera pixels to input pixels, 2 x 3."""
+        """The 2 x 3 affine matrix from camera pixels to input pixels."""
         shift = np.array(self.margin) - self.scale * np.array(self.window[:2])
         return np.column_stack([self.scale * np.eye(2), shift])
 
     def cut(self, image: RgbImage) -> RgbImage:
+        """Returns the network's input: the window cropped, scaled and padded."""
         left, top = self.margin
         scaled = rescale(self.window.cut(image), self.scale)
         scaled = scaled[: self.size[1] - top, : self.size[0] - left]
@@ -70,7 +71,7 @@ class Letterbox:
         return cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT)
 
     def restore(self, leaves: Leaves, factor: int = 1) -> Leaves:
-        """Back to the picture's pixels, or to those of a frame `factor` times its size."""
+        """Maps leaves back to the image's pixels, or to a frame `factor` times its size."""
         return leaves.transformed(factor * self._inverse)
 
     @cached_property

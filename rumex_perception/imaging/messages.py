@@ -1,6 +1,6 @@
-"""From the fields of an image message to RGB or depth, for live messages and bags alike.
+"""Decodes ROS image messages to RGB or depth, whether they are live or from a bag.
 
-A message is anything with the fields of sensor_msgs' Image or CompressedImage.
+A message is any object with the fields of sensor_msgs' Image or CompressedImage.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ from rumex_perception.imaging.photos import (
 class Layout(NamedTuple):
     dtype: str
     channels: int
-    to_rgb: int | None = None  # OpenCV's conversion
+    to_rgb: int | None = None  # the code for cv2.cvtColor
 
 
 _UYVY = Layout("u1", 2, cv2.COLOR_YUV2RGB_UYVY)
@@ -59,17 +59,18 @@ COLOR_LAYOUTS = {
     "yuyv": _YUYV,
     "yuy2": _YUYV,
 }
-# A plane of brightness, then a plane of half as many rows with both colour components.
+# These have a luma plane, followed by a plane of half as many rows with interleaved chroma.
 _SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
 DEPTH_LAYOUTS = {"16UC1": Layout("u2", 1), "mono16": Layout("u2", 1), "32FC1": Layout("f4", 1)}
-_DEPTH_HEADER = struct.Struct("<iff")  # compressed_depth_image_transport's, before the PNG
+# compressed_depth_image_transport puts this header before the PNG.
+_DEPTH_HEADER = struct.Struct("<iff")
 _SPELLINGS = {name.lower(): name for name in (*COLOR_LAYOUTS, *_SEMI_PLANAR, *DEPTH_LAYOUTS)}
 _REALSENSE_ZSTD = re.compile(r"; zstd; (\d{1,9})x(\d{1,9}) step=(\d{1,9})")
 _VIDEO = re.compile(r"h\.?26[45]|hevc|av1|vp[89]", re.IGNORECASE)
 
 
 def encoding_of(message: Any) -> str:
-    """For a compressed image, what it was before compression, or else its file format."""
+    """The pixel encoding. A compressed image that states none gives its file format instead."""
     stated = message.format if _is_compressed(message) else message.encoding
     name = str(stated).partition(";")[0].strip()
     return _SPELLINGS.get(name.lower(), name)
@@ -107,7 +108,10 @@ def decode_reduced(message: Any, reduction: Reduction) -> Reduced:
 
 
 def decode_depth(message: Any) -> tuple[NDArray[Any], float]:
-    """The values as they were sent, and their unit in metres: converting all takes milliseconds."""
+    """Returns the raw depth values and their unit in metres.
+
+    Callers scale only the pixels that they use, since scaling a whole image takes milliseconds.
+    """
     message = _without_zstd(message)
     encoding = encoding_of(message)
     if encoding not in DEPTH_LAYOUTS:
@@ -126,7 +130,7 @@ def _is_compressed(message: Any) -> bool:
 
 
 def _without_zstd(message: Any) -> Any:
-    """The RealSense SDK packs raw frames, and describes them as `YUYV; zstd; 64x48 step=128`."""
+    """Decompresses a RealSense SDK frame, whose format reads `YUYV; zstd; 64x48 step=128`."""
     layout = _REALSENSE_ZSTD.search(message.format) if _is_compressed(message) else None
     if not layout:
         return message
@@ -134,7 +138,7 @@ def _without_zstd(message: Any) -> Any:
     if width * height > MAX_PIXELS or step * height > 4 * MAX_PIXELS:
         raise BadImage(f"A '{message.format}' frame is too large to be a camera's.")
     try:
-        # Enough for NV12's second plane, and to notice that there is too much.
+        # This limit leaves room for NV12's second plane, and for noticing excess data.
         data = zstandard.ZstdDecompressor().stream_reader(message.data).read(2 * step * height)
     except zstandard.ZstdError as error:
         raise BadImage(f"A '{message.format}' frame can't be read: {error}.") from error
@@ -147,7 +151,8 @@ def _planes(message: Any) -> NDArray[np.uint8]:
     width, height, step = int(message.width), int(message.height), int(message.step)
     data = np.frombuffer(message.data, np.uint8)
     rows = height * 3 // 2
-    # To make the size step x height, some drivers count the second plane into one of the two.
+    # Some drivers include the chroma plane in `step` or in `height`, so that the data's length is
+    # step x height.
     if len(data) == step * height:
         rows, step = (rows, width) if 2 * step == 3 * width else (height, step)
     if not 0 < width <= step or width % 2 or not rows or rows % 3 or len(data) != rows * step:
@@ -195,7 +200,7 @@ def _decompress_color(message: Any, encoding: str, reduction: Reduction) -> Redu
             return Reduced(_to_rgb(np.ascontiguousarray(rgb_pixels(picture)[..., 0]), encoding))
         factor = reduce_jpeg(picture, reduction(picture.size))
         image = rgb_pixels(picture)
-    # This marks a frame that was handed to OpenCV's encoder as RGB, so the file is blue first.
+    # This format means that OpenCV's BGR encoder was given RGB, so red and blue are swapped.
     if "compressed rgb" in message.format:
         image = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
     return Reduced(image, factor)
@@ -213,6 +218,7 @@ def _decompress_depth(message: Any, encoding: str) -> NDArray[Any]:
         stored = np.asarray(picture)
     if encoding != "32FC1":
         return stored
-    _, scale, offset = _DEPTH_HEADER.unpack_from(data)  # floats travel as quantised inverse depth
+    # Float depth is sent as quantised inverse depth.
+    _, scale, offset = _DEPTH_HEADER.unpack_from(data)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(stored > 0, scale / (stored - offset), np.nan)

@@ -1,4 +1,4 @@
-"""Image files, as cameras, phones and editors write them."""
+"""Reads and writes image files, including those from cameras, phones and editors."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from rumex_perception.arrays import RgbImage, Size, size_of
 from rumex_perception.errors import RumexError
 
 MAX_PIXELS = 100_000_000
-# Pillow's formats that can hold a photo. Left out are those that it only identifies, and
-# PostScript, for which it would run another program.
+# These are Pillow's formats that can hold a photo. The list omits formats that Pillow can only
+# identify, and PostScript, for which it would run another program.
 _FORMATS = (
     *("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "AVIF", "GIF", "JPEG2000", "QOI", "PSD"),
     *("PCX", "DCX", "SGI", "SUN", "DDS", "DIB", "ICO", "XPM", "IM", "TGA"),
 )
 _USUAL_SUFFIXES = (".jpg", ".jpeg", ".png")
-_DECODING_FAULTS = (
+_DECODING_ERRORS = (
     OSError,
     ValueError,
     SyntaxError,
@@ -34,7 +34,7 @@ _DECODING_FAULTS = (
 )
 _TOO_LARGE = f"has over {MAX_PIXELS // 10**6} megapixels. Scale it down or cut it into tiles."
 
-# Pillow warns from 89 megapixels; the limit that counts is MAX_PIXELS.
+# Pillow warns above 89 megapixels, but this module enforces MAX_PIXELS instead.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
@@ -50,12 +50,13 @@ class Reduced(NamedTuple):
 
     @property
     def size(self) -> Size:
-        """Of the whole picture."""
+        """The picture's size before it was reduced."""
         width, height = size_of(self.image)
         return width * self.factor, height * self.factor
 
 
-# From a picture's size to the most that it may be reduced by: a power of 2 that divides both sides.
+# A function from a picture's size to the largest downscale factor allowed in decoding. The factor
+# is a power of 2 that divides both sides.
 Reduction = Callable[[Size], int]
 
 
@@ -64,7 +65,7 @@ def unreduced(size: Size) -> int:
 
 
 def read_photo(file: Path | BinaryIO) -> RgbImage:
-    """The photo upright, as a viewer shows it."""
+    """Reads a photo and applies its EXIF orientation, as a viewer does."""
     return np.require(read_reduced(file, unreduced).image, requirements="W")
 
 
@@ -77,15 +78,15 @@ def read_reduced(file: Path | BinaryIO, reduction: Reduction) -> Reduced:
 
 
 def orientation_of(picture: Image.Image) -> int:
-    """EXIF's, from the header. PNG's own getexif decodes every pixel, in case tags come after."""
+    """The EXIF orientation in the header. PNG's own `getexif` would decode every pixel first."""
     return Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
 
 
-def reduce_jpeg(picture: Image.Image, most: int) -> int:
-    """Has a JPEG decoded at up to an eighth of its size, which is quicker. Returns the factor."""
+def reduce_jpeg(picture: Image.Image, max_factor: int) -> int:
+    """Asks for a JPEG to be decoded at 1/2, 1/4 or 1/8 size, for speed. Returns the factor."""
     width, height = picture.size
-    if most > 1:
-        picture.draft(None, (width // most, height // most))
+    if max_factor > 1:
+        picture.draft(None, (width // max_factor, height // max_factor))
     return width // picture.width
 
 
@@ -100,7 +101,7 @@ def write_photo(path: Path, image: RgbImage, comment: str = "") -> None:
 
 
 def has_photo_suffix(path: PurePath) -> bool:
-    """That of a format which this installation of Pillow reads."""
+    """Whether the suffix names a photo format that this installation of Pillow reads."""
     suffix = path.suffix.lower()
     return suffix in _USUAL_SUFFIXES or Image.registered_extensions().get(suffix) in _FORMATS
 
@@ -115,7 +116,7 @@ def _open(file: Path | BinaryIO) -> Image.Image:
 
 @contextmanager
 def open_picture(file: Path | BinaryIO, name: str) -> Iterator[Image.Image]:
-    """Reads the header only. Faults in decoding, inside the block, become BadImage too."""
+    """Opens a picture and reads its header. Decoding errors inside the block become BadImage."""
     name = str(file) if isinstance(file, Path) else name
     try:
         with _open(file) as picture:
@@ -126,12 +127,12 @@ def open_picture(file: Path | BinaryIO, name: str) -> Iterator[Image.Image]:
         raise BadImage(f"{name} {_TOO_LARGE}") from None
     except UnidentifiedImageError:
         raise BadImage(f"{name} is not a JPEG, PNG or other readable picture.") from None
-    except _DECODING_FAULTS as error:
+    except _DECODING_ERRORS as error:
         raise BadImage(f"{name} can't be read: {error}.") from error
 
 
 def rgb_pixels(picture: Image.Image) -> RgbImage:
-    """Eight bits a channel, with what is transparent shown as black."""
+    """Converts to 8-bit RGB, with transparent pixels black."""
     if picture.mode == "F":
         raise ValueError("its floating-point pixels have no known range; save it with 8 or 16 bits")
     if picture.mode.startswith("I"):  # Pillow's own conversion would clip 16-bit grey to white

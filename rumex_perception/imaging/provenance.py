@@ -17,18 +17,18 @@ _JPEG_START, _JPEG_COMMENT = b"\xff\xd8", b"\xff\xfe"
 
 
 def write_drawing(path: Path, image: RgbImage) -> None:
-    """For any picture that is made to be looked at, as JPEG or PNG."""
+    """Writes a JPEG or PNG that is marked as a visualization."""
     write_photo(path, image, DRAWING)
 
 
 def marked_as_drawing(jpeg: bytes) -> bytes:
-    """The same for a picture that is encoded already."""
+    """Adds the drawing mark to a JPEG that is already encoded."""
     comment = _JPEG_COMMENT + (len(DRAWING) + 2).to_bytes(2, "big") + DRAWING.encode()
     return _JPEG_START + comment + jpeg.removeprefix(_JPEG_START)
 
 
 def write_copy(path: Path, image: RgbImage, source: str) -> None:
-    """For an untouched frame of the photo or bag `source`."""
+    """Writes an unaltered frame, marked as a copy from the photo or bag `source`."""
     write_photo(path, image, copy_mark(source))
 
 
@@ -40,7 +40,7 @@ def mark_of(path: Path) -> str | None:
     try:
         with open_picture(path, str(path)) as picture:
             return mark_in(picture.info)
-    except BadImage:  # reported when the picture is decoded
+    except BadImage:  # the error is reported later, when the picture is decoded
         return None
 
 

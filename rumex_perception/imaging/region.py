@@ -29,7 +29,7 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Region:
-    """A rectangle in fractions of the frame, so that it outlives a change of resolution."""
+    """A rectangle in fractions of the frame, so that it stays valid at any resolution."""
 
     x: float = 0.0
     y: float = 0.0

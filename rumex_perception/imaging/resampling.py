@@ -24,8 +24,9 @@ def rescale(image: RgbImage, scale: float) -> RgbImage:
 
 def warp(image: RgbImage, matrix: Floats, size: Size) -> RgbImage:
     linear = matrix[:, :2]
-    while abs(np.linalg.det(linear)) < 0.6**2 and min(size_of(image)) > 1:  # or it would alias
+    # Halving first keeps a strong reduction from aliasing.
+    while abs(np.linalg.det(linear)) < 0.6**2 and min(size_of(image)) > 1:
         image, linear = rescale(image, 0.5), linear * 2
-    # OpenCV counts from the first pixel's centre, and we from its corner.
+    # OpenCV's origin is the first pixel's centre, and ours is that pixel's corner.
     shift = matrix[:, 2] + linear @ (0.5, 0.5) - 0.5
     return cv2.warpAffine(image, np.column_stack([linear, shift]), size, flags=cv2.INTER_LINEAR)

@@ -1,4 +1,4 @@
-"""What a set of frames looks like, in a few numbers."""
+"""Summary statistics of frames, and a monitor that notices when a scene departs from them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from rumex_perception.arrays import RgbImage
 from rumex_perception.imaging.resampling import rescale
 
-_SIDE = 160  # Sobel magnitudes compare only at one size
+_SIDE = 160  # Sobel magnitudes are comparable only at one image size
 
 
 class Spread(BaseModel, frozen=True):
@@ -21,7 +21,7 @@ class Spread(BaseModel, frozen=True):
 
 
 class SceneStatistics(BaseModel, frozen=True):
-    """Each measure's mean and deviation from frame to frame."""
+    """Each measure's mean and standard deviation over a set of frames."""
 
     intensity: Spread
     brightness: Spread
@@ -30,7 +30,7 @@ class SceneStatistics(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, rows: Sequence[Mapping[str, float]]) -> SceneStatistics:
-        """From what `measure` gave for each frame."""
+        """`rows` holds the result of `measure` for each frame."""
         columns = {name: np.array([row[name] for row in rows]) for name in cls.model_fields}
         return cls(**{n: Spread(mean=c.mean(), deviation=c.std()) for n, c in columns.items()})
 
@@ -49,8 +49,11 @@ def measure(image: RgbImage) -> dict[str, float]:
     }
 
 
-_FEWEST, _WINDOW = 3, 10  # samples; a median over them lets a shadow or a bare patch pass
-_LEAST_DEVIATION = 0.04  # of the mean: a short, even recording understates how a field varies
+# These are numbers of samples. Taking their median ignores a passing shadow or bare patch.
+_MIN_SAMPLES, _WINDOW = 3, 10
+# This floor on the standard deviation is a fraction of the mean. A short, uniform recording
+# understates how much a field varies.
+_MIN_RELATIVE_STD = 0.04
 
 
 class DriftWatch:
@@ -62,13 +65,13 @@ class DriftWatch:
         self._samples.append(measure(image))
 
     def departures(self, limit: float) -> list[str]:
-        """In words, the measures that lie over `limit` deviations from what was expected."""
-        if len(self._samples) < _FEWEST:
+        """Describes each measure that is over `limit` standard deviations from its usual mean."""
+        if len(self._samples) < _MIN_SAMPLES:
             return []
         found = []
         for name, spread in self.expected:
             now = np.median([sample[name] for sample in self._samples])
-            deviation = max(spread.deviation, _LEAST_DEVIATION * spread.mean)
+            deviation = max(spread.deviation, _MIN_RELATIVE_STD * spread.mean)
             if abs(now - spread.mean) > limit * deviation:
                 found.append(f"{name} is {now:.3g} and was {spread.mean:.3g}")
         return found

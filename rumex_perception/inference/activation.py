@@ -1,7 +1,7 @@
-"""Which model runs when none is named.
+"""Keeps track of the active model, which runs when none is named.
 
-Activated models are copied into the user's data folder, under a name taken from their content.
-One small file names the current and the previous one, and replacing it is the switch.
+Activated models are copied into the user's data folder, under a hash of their content. One small
+file names the current and the previous model, so replacing that file switches models atomically.
 """
 
 import hashlib
@@ -32,7 +32,10 @@ def active_model() -> Path:
 
 
 def stored_models() -> dict[str, Path]:
-    """By the name that `activate` takes: the starter, fetched models, then the activated by age."""
+    """Model folders by the name that `activate` takes.
+
+    The starter comes first, then fetched models, then activated ones from oldest to newest.
+    """
     fetched = sorted(data_folder().glob(f"models/[!.]*/{ONNX_FILE}"))
     activated = sorted(data_folder().glob(f"activated/*/{ONNX_FILE}"), key=os.path.getmtime)
     return {_STARTER: STARTER} | {file.parent.name: file.parent for file in fetched + activated}
@@ -41,7 +44,7 @@ def stored_models() -> dict[str, Path]:
 def activate(location: Path, backend: BackendName = "auto") -> Path:
     """Checks the model, builds its engine if it needs one, and returns where its copy is kept.
 
-    Unless there is a model at `location`, that may be the name of a stored one.
+    `location` is a model's path or, if there is no model there, the name of a stored model.
     """
     is_path = location.is_file() or (location / ONNX_FILE).is_file()
     stored = None if is_path else stored_models().get(str(location))
@@ -50,7 +53,7 @@ def activate(location: Path, backend: BackendName = "auto") -> Path:
     name = _STARTER if stored == STARTER else _store(model)
     try:
         before = read_choice()
-    except RumexError:  # activating is the remedy for a damaged choice
+    except RumexError:  # activating a model repairs a damaged active.json
         before = ModelChoice(current=_STARTER, previous=None)
     if name != before.current:
         _write_choice(ModelChoice(current=name, previous=before.current))
@@ -78,7 +81,10 @@ def _store(model: Model) -> str:
 
 
 def _weights_of(model: Model) -> Path | None:
-    """A renamed or half-precision copy has those of its original, if that is beside it or kept."""
+    """Finds the model's weights file, beside the model or among the stored models.
+
+    A renamed or half-precision copy gets the weights of its original.
+    """
     for folder in (model.path.parent, *stored_models().values()):
         weights = folder / _WEIGHTS_FILE
         with suppress(RumexError):  # there is no model, or a damaged one
@@ -88,7 +94,7 @@ def _weights_of(model: Model) -> Path | None:
 
 
 def _identity(model: Model) -> ModelInfo:
-    """Half precision changes nothing in the metadata but the lineage's last step."""
+    """The metadata that a model shares with its half-precision copy."""
     lineage = model.info.lineage[:-1] if is_half(model) else model.info.lineage
     return model.info.model_copy(update={"lineage": lineage})
 

@@ -1,4 +1,4 @@
-"""A model file and what it says about itself."""
+"""A model file and its metadata."""
 
 from __future__ import annotations
 
@@ -35,15 +35,15 @@ class ModelInfo(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     network: str
     input_size: Size
-    any_shape: bool = False  # the input may take the frame's shape, with as many pixels
+    any_shape: bool = False  # the input may have any aspect ratio, within `input_size`'s area
     threshold: float = Field(ge=0, le=1)
     region: Region = Region()
     lineage: tuple[str, ...] = ()
-    scene: SceneStatistics | None = None  # of the field that the model was adapted to
+    scene: SceneStatistics | None = None  # statistics of the field that the model was adapted to
     reference: Reference | None = None
 
     def letterbox(self, window: Window, static: bool = False) -> Letterbox:
-        """How the network is shown this part of a frame. `static` holds it to `input_size`."""
+        """The letterbox for this window. `static` is for runtimes that take only `input_size`."""
         if not self.any_shape:
             return Letterbox.fit(window, self.input_size)
         if static:
@@ -70,7 +70,7 @@ class Model:
 
 
 def _read_metadata(path: Path) -> str:
-    """Without ONNX Runtime, whose import aborts on some Jetsons that run TensorRT well."""
+    """Parses the protobuf directly, since importing ONNX Runtime aborts on some Jetsons."""
     try:
         model = _fields(path.read_bytes())
         entries = [dict(_fields(entry)) for number, entry in model if number == _METADATA_PROPS]
@@ -81,7 +81,7 @@ def _read_metadata(path: Path) -> str:
     for entry in entries:
         if entry.get(_KEY) == METADATA_KEY.encode():
             return entry.get(_VALUE, b"").decode(errors="replace")
-    raise RumexError(  # metadata comes last, so it is also what a cut copy lacks
+    raise RumexError(  # metadata comes last in the file, so a truncated copy lacks it too
         f"{path} is not a rumex model. Use one written by `rumex adapt`; "
         "if a copy was cut short, copy it again."
     )

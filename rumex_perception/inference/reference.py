@@ -1,4 +1,4 @@
-"""A known picture and a model's result for it, by which any runtime can be checked."""
+"""A stored picture with a model's result for it, against which any runtime can be checked."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from pydantic import BaseModel
 from rumex_perception.arrays import Floats, RgbImage, Size
 from rumex_perception.leaves import Leaves
 
-_ROWS = 5
+_STORED_LEAVES = 5
 _PICTURE_SIDE = 256
 
 
 class Reference(BaseModel, frozen=True):
     png: str  # base64; lossless, so every machine decodes the same pixels
-    leaves: dict[str, list[Any]]  # the best rows, as `Leaves.columns`
+    leaves: dict[str, list[Any]]  # the highest-scoring leaves, as `Leaves.columns`
 
     @classmethod
     def showing(cls, image: RgbImage) -> Reference:
@@ -26,12 +26,15 @@ class Reference(BaseModel, frozen=True):
         return cls(png=base64.b64encode(cv2.imencode(".png", small)[1].data).decode(), leaves={})
 
     def expecting(self, leaves: Leaves) -> Reference:
-        best = leaves[np.argsort(-leaves.score)[:_ROWS]]
+        best = leaves[np.argsort(-leaves.score)[:_STORED_LEAVES]]
         columns = {name: column.tolist() for name, column in best.columns().items()}
         return Reference(png=self.png, leaves=columns)
 
     def picture(self, size: Size) -> RgbImage:
-        """The stored picture, mirrored outwards or cut to `size`: resampling differs by machine."""
+        """The stored picture, mirror-padded or cropped to `size`.
+
+        It is not resized, because resampling gives different pixels on different machines.
+        """
         stored = cv2.imdecode(np.frombuffer(base64.b64decode(self.png), np.uint8), cv2.IMREAD_COLOR)
         assert stored is not None
         cut = stored[: size[1], : size[0]]
@@ -39,7 +42,7 @@ class Reference(BaseModel, frozen=True):
         return cv2.copyMakeBorder(cut, 0, below, 0, right, cv2.BORDER_REFLECT)
 
     def mismatch(self, found: Leaves, pixels: float, score: float) -> str | None:
-        """How `found` departs from the stored result, or None. Rows may come in any order."""
+        """Describes how `found` differs from the stored leaves, in any order, or returns None."""
         columns: dict[str, Any] = self.leaves
         expected = Leaves(**columns)
         if not len(found):
@@ -47,20 +50,20 @@ class Reference(BaseModel, frozen=True):
         for row in range(len(expected)):
             leaf = expected[row]
             moved = np.abs(_points(found) - _points(leaf)).max(axis=(1, 2))
-            rescored = np.abs(found.score - leaf.score)
-            nearest = np.argmin(moved / pixels + rescored / score)
-            if moved[nearest] > pixels or rescored[nearest] > score:
+            score_error = np.abs(found.score - leaf.score)
+            nearest = np.argmin(moved / pixels + score_error / score)
+            if moved[nearest] > pixels or score_error[nearest] > score:
                 return (
                     f"reference leaf {row} is off by {moved[nearest]:.3g} px "
-                    f"and {rescored[nearest]:.3g} of score"
+                    f"and {score_error[nearest]:.3g} of score"
                 )
         return None
 
 
 class Difference(NamedTuple):
-    """A value for each expected leaf, against the nearest that was found."""
+    """For each expected leaf, how far it differs from the nearest found leaf."""
 
-    pixels: Floats  # of the keypoint or corner that moved most
+    pixels: Floats  # the largest distance between corresponding keypoints or corners
     score: Floats
 
 

@@ -1,1 +1,1 @@
-"""Adapting a model to a field without labels: one small module a method."""
+"""Adapts a model to a field without labels. Each method has a module in methods/."""

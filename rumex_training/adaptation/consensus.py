@@ -1,4 +1,4 @@
-"""One set of leaves from several views of the same frame, as in weighted box fusion."""
+"""Merges the leaves found in several views of one frame, as in weighted box fusion."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,8 +8,9 @@ import numpy as np
 from rumex_perception.arrays import Floats
 from rumex_perception.leaves import BASE, Leaves
 
-_SAME_LEAF = 0.35  # centres nearer than this share of the box's sides
-_WORTH_MERGING = 0.12  # the score of a leaf's best view
+# Two detections are one leaf if their centres are closer than this fraction of the box's sides.
+_SAME_LEAF_DISTANCE = 0.35
+_MIN_SEED_SCORE = 0.12  # a leaf is dropped unless one of its views scores this much
 
 
 class Consensus(NamedTuple):
@@ -37,43 +38,50 @@ class Consensus(NamedTuple):
 def merge(
     views: Sequence[Leaves],
     weights: Sequence[float] | None = None,
-    exactness: Sequence[float] | None = None,
+    precisions: Sequence[float] | None = None,
 ) -> Consensus:
-    """A view's weight is its say in a leaf's score. Its exactness scales its say in the shape."""
+    """Groups the views' detections into leaves, and averages each group.
+
+    Scores are averaged with each view's weight. Boxes and keypoints are averaged with each
+    detection's weighted score times its view's precision, over the detections that point the
+    majority's way.
+    """
     found = Leaves.concatenate(views)
     view = np.repeat(np.arange(len(views)), [len(each) for each in views])
     shares = np.ones(len(views)) if weights is None else np.array(weights)
     votes = found.score * (shares / shares.sum())[view]
     offsets = (found.center - found.center[:, None]) @ found.axes.transpose(0, 2, 1)
     distances = np.linalg.norm(offsets / np.maximum(found.sides, 1)[:, None], axis=-1)
-    direction, free = found.direction, np.ones(len(found), bool)
-    mixing, totals = [], []
-    for best in np.argsort(-votes):
-        if not free[best] or found.score[best] < _WORTH_MERGING:
+    direction, unassigned = found.direction, np.ones(len(found), bool)
+    member_weights, totals = [], []
+    for seed in np.argsort(-votes):
+        if not unassigned[seed] or found.score[seed] < _MIN_SEED_SCORE:
             continue
-        near = np.flatnonzero(free & (distances[best] < _SAME_LEAF))
-        near = near[np.argsort(distances[best, near])]
-        free[near] = False
+        near = np.flatnonzero(unassigned & (distances[seed] < _SAME_LEAF_DISTANCE))
+        near = near[np.argsort(distances[seed, near])]
+        unassigned[near] = False
         group = near[np.unique(view[near], return_index=True)[1]]
-        alike = direction[group] @ direction[group].T > 0.7
-        majority = group[alike[np.argmax(alike @ votes[group])]]
-        mixing.append(np.bincount(majority, votes[majority], len(found)))
+        same_direction = direction[group] @ direction[group].T > 0.7
+        majority = group[same_direction[np.argmax(same_direction @ votes[group])]]
+        member_weights.append(np.bincount(majority, votes[majority], len(found)))
         totals.append(votes[group].sum())
-    if not mixing:
+    if not member_weights:
         return Consensus.of_one_view(Leaves.empty())
-    shaping = np.array(mixing) * (1 if exactness is None else np.array(exactness)[view])
-    return Consensus(_means(found, shaping, np.array(totals)), np.sum(mixing, 1) / totals)
+    precision = 1 if precisions is None else np.array(precisions)[view]
+    shape_weights = np.array(member_weights) * precision
+    leaves = _weighted_means(found, shape_weights, np.array(totals))
+    return Consensus(leaves, agreement=np.sum(member_weights, 1) / totals)
 
 
-def _means(found: Leaves, mixing: Floats, score: Floats) -> Leaves:
-    """`mixing` has a row of weights for each merged leaf."""
+def _weighted_means(found: Leaves, member_weights: Floats, score: Floats) -> Leaves:
+    """`member_weights` has one row per merged leaf and one column per leaf of `found`."""
 
-    def mean(values: Floats, weights: Floats = mixing) -> Floats:
+    def mean(values: Floats, weights: Floats = member_weights) -> Floats:
         return np.tensordot(weights / weights.sum(axis=1, keepdims=True).clip(1e-9), values, 1)
 
     keypoints, direction = mean(found.keypoints), mean(found.direction)
     has_stem = mean(found.has_stem.astype(float)) > 0.5
-    stems = mean(found.keypoints[:, :BASE], mixing * found.has_stem)
+    stems = mean(found.keypoints[:, :BASE], member_weights * found.has_stem)
     keypoints[:, :BASE] = np.where(has_stem[:, None, None], stems, keypoints[:, BASE, None])
     return Leaves(
         score=score,

@@ -1,4 +1,4 @@
-"""The frames of one run, cut to the region and no larger than the run needs."""
+"""The field frames of one run, cropped to the region and downscaled to what the run needs."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -11,18 +11,18 @@ from rumex_perception.errors import RumexError
 from rumex_perception.imaging.resampling import rescale
 from rumex_training.labels.labels import Labels
 
-_STRETCHES = 10
-_HELD_OUT = (2, 7)
-_FEWEST_FRAMES = 4
-_ENOUGH_FOR_GAPS = 60
-_FEWEST_GRASS = 8  # frames without a plant
+_SEGMENTS = 10
+_HELD_OUT_SEGMENTS = (2, 7)
+_MIN_FRAMES = 4
+_MIN_FRAMES_FOR_GAPS = 60
+_MIN_GRASS_FRAMES = 8  # frames without a plant that training keeps
 
 
 @dataclass(frozen=True)
 class FieldFrames:
     names: list[str]
     images: list[RgbImage]  # in recording order
-    pseudo_labels: list[Labels] = field(default_factory=list)  # for all frames, or for none
+    pseudo_labels: list[Labels] = field(default_factory=list)  # one per frame, or empty
 
     @classmethod
     def of(cls, named: Iterable[tuple[str, RgbImage]], most_pixels: float) -> "FieldFrames":
@@ -38,23 +38,28 @@ class FieldFrames:
         return len(self.names)
 
     def held_out(self) -> tuple[list[int], list[int]]:
-        """Rows to train on and to judge by: whole stretches, as neighbours show the same plants."""
+        """Splits the frames into training and held-out indices.
+
+        Whole segments of the recording are held out, since neighbouring frames show the same
+        plants. With enough frames, those next to a held-out segment are not trained on either.
+        """
         count = len(self)
-        if count < _FEWEST_FRAMES:
+        if count < _MIN_FRAMES:
             raise RumexError(
                 f"Only {count} usable, differing frames were found, and adapting needs "
-                f"{_FEWEST_FRAMES}. Record while the robot drives over docks."
+                f"{_MIN_FRAMES}. Record while the robot drives over docks."
             )
-        stretch = (np.arange(count) + 0.5) * _STRETCHES // count
-        held = np.isin(stretch, _HELD_OUT)
+        segment = (np.arange(count) + 0.5) * _SEGMENTS // count
+        held = np.isin(segment, _HELD_OUT_SEGMENTS)
         held[count // 2] |= not held.any()
-        beside = np.convolve(held, [1, 1, 1], "same") > 0 if count >= _ENOUGH_FOR_GAPS else held
-        return np.flatnonzero(~beside).tolist(), np.flatnonzero(held).tolist()
+        held_or_adjacent = np.convolve(held, [1, 1, 1], "same") > 0
+        excluded = held_or_adjacent if count >= _MIN_FRAMES_FOR_GAPS else held
+        return np.flatnonzero(~excluded).tolist(), np.flatnonzero(held).tolist()
 
     def rows(
         self, rows: Iterable[int], labels: Mapping[int, Labels] | None = None
     ) -> "FieldFrames":
-        """With `labels`, only those of the rows that have any."""
+        """Selects frames by index. With `labels`, only indices that it contains are kept."""
         kept = [row for row in rows if labels is None or row in labels]
         return FieldFrames(
             [self.names[row] for row in kept],
@@ -63,9 +68,12 @@ class FieldFrames:
         )
 
     def mostly_plants(self) -> "FieldFrames":
-        """By the pseudo-labels. Some grass stays, or a model would learn to expect a dock."""
-        shows = [bool(len(each.counted) or each.other_weeds) for each in self.pseudo_labels]
-        plants, grass = np.flatnonzero(shows), np.flatnonzero(np.logical_not(shows))
-        count = min(max(len(plants) // 3, _FEWEST_GRASS), len(grass))
+        """Keeps the frames whose pseudo-labels show a plant, and some that show only grass.
+
+        Without any grass frames, a model would learn to expect a dock in every frame.
+        """
+        has_plant = [bool(len(each.counted) or each.other_weeds) for each in self.pseudo_labels]
+        plants, grass = np.flatnonzero(has_plant), np.flatnonzero(np.logical_not(has_plant))
+        count = min(max(len(plants) // 3, _MIN_GRASS_FRAMES), len(grass))
         spread = grass[np.linspace(0, len(grass) - 1, count).astype(int)]
         return self.rows(sorted([*plants, *spread]), dict(enumerate(self.pseudo_labels)))

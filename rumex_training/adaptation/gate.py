@@ -15,10 +15,11 @@ from rumex_training.labels.labels import LabelledImage, Labels
 from rumex_training.network.base import FLIPS
 from rumex_training.network.inference import predict_tta
 
-FEWEST_LEAVES = 10
-_SOURCE_KEPT = 0.85
+MIN_LEAVES = 10
+_MIN_SOURCE_ACCURACY_RATIO = 0.85
 _COUNT_RATIOS = (0.4, 2.5)
-_NOISE = 50  # points over the root of the leaves counted: a proportion's largest standard error
+# Divided by the square root of the leaf count, this is a percentage's largest standard error.
+_STANDARD_ERROR_SCALE = 50
 _TOLERATED_LOSS = 2.0  # points of agreement with the foundation teacher
 
 
@@ -31,9 +32,9 @@ class Outcome(str, Enum):
 @dataclass(frozen=True)
 class GateMetrics:
     source_accuracy: float
-    agreement: float  # with the foundation teacher; without one, with itself under flips
+    agreement: float  # accuracy against the foundation teacher, or else against its own flips
     found: list[FrameDetections]  # in each held-out frame
-    false_plants: float | None = None  # per 100 of the user's examples of what is no dock
+    false_plants: float | None = None  # per 100 --not-dock pictures
 
     @property
     def leaves(self) -> int:
@@ -83,14 +84,15 @@ DIVERGED = Verdict(Outcome.REJECTED, "Training diverged. Lower the recipe's lear
 class Gate:
     source: Sequence[LabelledImage]
     held_out: FieldFrames  # with the teacher's pseudo-labels
-    by_foundation: bool  # else the teacher is the old model, and agreeing with it proves nothing
+    # If this is False, the teacher is the old model, and agreeing with it proves nothing.
+    by_foundation: bool
     not_dock: Sequence[LabelledImage] = ()
 
     def measure(self, detector: Detector, on_source: Detector) -> GateMetrics:
-        """Both run one network: at its scale for the field, and at one that suits the source."""
-        eager = replace(detector, threshold=LOWEST_SCORE)
+        """Both detectors run the same network, at the field's scale and at the source's."""
+        sensitive = replace(detector, threshold=LOWEST_SCORE)
         flips = FLIPS[:2] if self.by_foundation else FLIPS
-        views = [predict_tta(eager.detect, frame, flips) for frame in self.held_out.images]
+        views = [predict_tta(sensitive.detect, frame, flips) for frame in self.held_out.images]
         if self.by_foundation:
             truths = [labels for labels in self.held_out.pseudo_labels for _ in flips]
         else:  # each view's leaves serve as the truth for the next view's
@@ -109,8 +111,8 @@ class Gate:
 
     def judge(self, before: GateMetrics, after: GateMetrics) -> Verdict:
         expected = sum(len(labels.counted) for labels in self.held_out.pseudo_labels)
-        noise = _NOISE / math.sqrt(max(expected, 1))
-        lowest = before.source_accuracy * _SOURCE_KEPT
+        standard_error = _STANDARD_ERROR_SCALE / math.sqrt(max(expected, 1))
+        lowest = before.source_accuracy * _MIN_SOURCE_ACCURACY_RATIO
         checks = [
             Check("Accuracy on the source", before.source_accuracy, after.source_accuracy, lowest)
         ]
@@ -122,9 +124,9 @@ class Gate:
             )
             gains += checks[-1:] if after.false_plants < before.false_plants / 2 else []
         checks.append(self._count(before, after, expected))
-        if expected >= FEWEST_LEAVES:
-            checks.append(self._agreement(before, after, noise))
-            rose = after.agreement - before.agreement > max(noise / 2, _TOLERATED_LOSS)
+        if expected >= MIN_LEAVES:
+            checks.append(self._agreement(before, after, standard_error))
+            rose = after.agreement - before.agreement > max(standard_error / 2, _TOLERATED_LOSS)
             gains += checks[-1:] if self.by_foundation and rose else []
 
         if failed := [check for check in checks if not check.passed]:
@@ -133,31 +135,35 @@ class Gate:
         if gains:
             reason = " ".join(f"{check}." for check in gains)
             return Verdict(Outcome.ACCEPTED, reason, tuple(checks), better=True)
-        if expected < FEWEST_LEAVES:
+        if expected < MIN_LEAVES:
             reason = (
                 f"The teacher is sure of {expected} leaves in the held-out frames, and judging "
-                f"takes {FEWEST_LEAVES}. Record more docks."
+                f"takes {MIN_LEAVES}. Record more docks."
             )
             return Verdict(Outcome.TOO_FEW_PLANTS, reason, tuple(checks))
         reason = "No check shows it to be worse than the last model, or clearly better."
         return Verdict(Outcome.ACCEPTED, reason, tuple(checks))
 
-    def _agreement(self, before: GateMetrics, after: GateMetrics, noise: float) -> Check:
-        name, loss = "Agreement under flips", noise
+    def _agreement(self, before: GateMetrics, after: GateMetrics, standard_error: float) -> Check:
+        name, loss = "Agreement under flips", standard_error
         if self.by_foundation:
             name, loss = "Agreement with the foundation teacher", _TOLERATED_LOSS
         return Check(name, before.agreement, after.agreement, max(before.agreement - loss, 0))
 
     def _count(self, before: GateMetrics, after: GateMetrics, expected: int) -> Check:
-        """The teacher's count leaves out what the user has shown to be no dock."""
-        fewest, most = _COUNT_RATIOS
+        """Checks that the number of leaves found has neither collapsed nor exploded.
+
+        The lower limit uses the teacher's count if that is smaller, since the teacher omits what
+        the user has shown not to be dock.
+        """
+        min_ratio, max_ratio = _COUNT_RATIOS
         possible = sum(len(labels.leaves) for labels in self.held_out.pseudo_labels)
         return Check(
             "Leaves found",
             before.leaves,
             after.leaves,
-            fewest * min(before.leaves, expected) if expected >= FEWEST_LEAVES else 0,
-            most * max(before.leaves, possible, FEWEST_LEAVES / 2),
+            min_ratio * min(before.leaves, expected) if expected >= MIN_LEAVES else 0,
+            max_ratio * max(before.leaves, possible, MIN_LEAVES / 2),
         )
 
 

@@ -1,4 +1,4 @@
-"""Finds the leaves in unlabelled pictures, with as much care as the time allows."""
+"""Pseudo-labels pictures with a teacher, using as many flips and scales as time allows."""
 
 import math
 import time
@@ -19,16 +19,23 @@ from rumex_training.network.base import FLIPS, Flip, LeafNetwork
 from rumex_training.network.foundation.network import FoundationNetwork
 from rumex_training.network.inference import FAINTEST_LEAF, unflipped
 
-_ZOOMS = (1.0, 0.8, 1.2, 1.0, 0.9, 1.1, 0.7, 1.3)  # of each view in turn
-_GOOD_LEAVES = (50, 115)  # pixels; stems need the longer, and beyond it blades are split
-_SECOND_OPINION = 0.35  # its weight against the teacher's views
-_SECOND_EXACTNESS = 0.1  # it knows better that a leaf is there than where its stem is
+_ZOOMS = (1.0, 0.8, 1.2, 1.0, 0.9, 1.1, 0.7, 1.3)  # the scale factor of each successive view
+# The teacher does best at these median leaf lengths, in pixels. It misses the stems of shorter
+# leaves, and splits longer blades.
+_BEST_LEAF_LENGTHS = (50, 115)
+_SECOND_WEIGHT = 0.35  # the second network's share of a leaf's score
+# The second network detects leaves better than it places keypoints, so its shapes weigh little.
+_SECOND_PRECISION = 0.1
 _GPU_BATCH = 8  # pictures; a CPU gains nothing from several
 
 
 @dataclass(frozen=True)
 class Allowance:
-    """What labelling may cost. Seconds may leave pictures out; passes only limit the views."""
+    """The budget for labelling.
+
+    When `seconds` run out, pictures may stay unlabelled. `passes`, the total of the teacher's
+    forward passes, only lowers the number of views per picture.
+    """
 
     views: int
     seconds: float = math.inf
@@ -38,7 +45,7 @@ class Allowance:
 @dataclass(frozen=True)
 class Labeller:
     teacher: LeafNetwork
-    second: LeafNetwork | None = None  # errs in other ways, and costs next to nothing
+    second: LeafNetwork | None = None  # a cheap network whose errors differ from the teacher's
     species: bool = True  # whether leaves that look like another weed's score lower
 
     @property
@@ -50,54 +57,59 @@ class Labeller:
 
     @staticmethod
     def scale_for(median_leaf: float | None, preferred: float) -> float:
-        """The nearest to `preferred` that suits such leaves. Enlarging only turns up clover."""
+        """The scale nearest to `preferred` at which leaves have a length that suits the teacher.
+
+        It is at most 1, since enlarging a picture only adds false detections on clover.
+        """
         if median_leaf is not None:
-            preferred = float(np.clip(preferred, *np.divide(_GOOD_LEAVES, median_leaf)))
+            preferred = float(np.clip(preferred, *np.divide(_BEST_LEAF_LENGTHS, median_leaf)))
         return min(preferred, 1)
 
     def find(self, image: RgbImage, scale: float, flip: Flip = FLIPS[0]) -> Leaves:
-        """One pass of the teacher."""
+        """Runs the teacher once, on one view."""
         return self._run(self.teacher, [image], scale, [flip])[0][0]
 
     def label(
         self, images: Sequence[RgbImage], scale: float, allowance: Allowance
     ) -> dict[int, Consensus]:
-        """By index. Every picture gets one view before any gets a second."""
+        """Returns leaves by picture index. Every picture gets one view before any gets two."""
         deadline = time.monotonic() + allowance.seconds
         views: dict[int, list[Leaves]] = defaultdict(list)
-        seconds: dict[int, list[Leaves]] = {}
+        second_views: dict[int, list[Leaves]] = {}
         rounds = int(np.clip(allowance.passes / max(len(images), 1), 1, allowance.views))
         order = spread_order(len(images))
-        together = 1 if next(self.teacher.parameters()).is_cpu else _GPU_BATCH
+        batch_size = 1 if next(self.teacher.parameters()).is_cpu else _GPU_BATCH
         with progress_bar("Labelling") as progress:
             for view, zoom in enumerate(_ZOOMS[:rounds]):
                 started = time.monotonic()
-                for done in range(0, len(order), together):
+                for done in range(0, len(order), batch_size):
                     if done and not view and time.monotonic() > deadline:
                         break
-                    rows = order[done : done + together]
+                    rows = order[done : done + batch_size]
                     batch = [images[row] for row in rows]
                     found = self._run(self.teacher, batch, scale * zoom, [FLIPS[view % 4]])
                     for row, leaves in zip(rows, found, strict=True):
                         views[row] += leaves
                     if self.second and not view:
                         found = self._run(self.second, batch, scale, FLIPS)
-                        seconds.update(zip(rows, found, strict=True))
+                        second_views.update(zip(rows, found, strict=True))
                     progress(view * len(images) + done + len(rows), rounds * len(images))
                 next_round = (time.monotonic() - started) * (_ZOOMS[(view + 1) % 8] / zoom) ** 2
                 if len(views) < len(images) or time.monotonic() + next_round > deadline:
                     break
-        return {index: _merged(views[index], seconds.get(index, [])) for index in sorted(views)}
+        return {
+            index: _merged(views[index], second_views.get(index, [])) for index in sorted(views)
+        }
 
     def _run(
         self, network: LeafNetwork, images: list[RgbImage], scale: float, flips: Sequence[Flip]
     ) -> list[list[Leaves]]:
-        """For each picture, the leaves in each flip. Neighbours of one size share a pass."""
+        """The leaves in each flip of each picture. Consecutive equal sizes share a batch."""
         found = []
-        for (width, height), alike in groupby(images, size_of):
+        for (width, height), same_size in groupby(images, size_of):
             size = padded(width * scale, height * scale)
             letterbox = Letterbox.fit(Window(0, 0, width, height), size, scale)
-            views = [each[::y, ::x] for each in map(letterbox.cut, alike) for x, y in flips]
+            views = [each[::y, ::x] for each in map(letterbox.cut, same_size) for x, y in flips]
             found += [
                 letterbox.restore(unflipped(leaves.above(FAINTEST_LEAF), flip, size))
                 for leaves, flip in zip(network.find(views, self.species), cycle(flips))
@@ -106,12 +118,12 @@ class Labeller:
 
 
 def _merged(teacher: list[Leaves], second: list[Leaves]) -> Consensus:
-    weights = [(1 - _SECOND_OPINION) / len(teacher)] * len(teacher)
-    weights += [_SECOND_OPINION / len(FLIPS)] * len(second)
-    return merge(teacher + second, weights, [1] * len(teacher) + [_SECOND_EXACTNESS] * len(second))
+    weights = [(1 - _SECOND_WEIGHT) / len(teacher)] * len(teacher)
+    weights += [_SECOND_WEIGHT / len(FLIPS)] * len(second)
+    return merge(teacher + second, weights, [1] * len(teacher) + [_SECOND_PRECISION] * len(second))
 
 
 def spread_order(count: int) -> list[int]:
-    """Every index once, so that wherever the work stops, it has covered the whole recording."""
+    """A low-discrepancy order of the indices: any prefix is spread over the whole recording."""
     golden = (math.sqrt(5) - 1) / 2
     return sorted(range(count), key=lambda index: index * golden % 1)

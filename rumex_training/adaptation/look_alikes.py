@@ -1,8 +1,8 @@
-"""Keeps the teacher from teaching as dock what the user has shown not to be one.
+"""Finds field plants that resemble the user's --not-dock examples, to relabel as other weeds.
 
-Each leaf is cut out upright and described by DINOv2. A linear probe then tells the user's
-counter-examples from the field's leaves. Field plants that fall on the examples' side even so are
-other weeds; examples from another place, which are easily told apart, veto nothing.
+Each leaf is cropped along its axis and embedded by DINOv2. A linear probe is fitted to separate the
+examples from the field's leaves, and field plants that still fall on the examples' side are other
+weeds. Examples from another place separate easily, and so relabel nothing.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,13 +20,13 @@ from rumex_training.labels.labels import LabelledImage, Labels
 from rumex_training.network.base import as_input
 from rumex_training.network.foundation.backbone import Dino
 
-_SIDE = 96
-_FILL = 0.7  # of the side, that the leaf's length takes up
-_MOST_PICTURES, _MOST_LEAVES = 40, 8  # of each kind, and of each picture
-_LIKELY = 0.3
-_LEAVES_A_PLANT = 3
-_RIDGE = 0.03  # keeps the probe from learning each of the field's leaves by heart
-_SAME_PLANT = 0.82  # a cosine that leaves of different species hardly reach
+_CROP_SIDE = 96
+_FILL = 0.7  # the fraction of the crop's side that the leaf's length fills
+_MAX_PICTURES, _MAX_LEAVES = 40, 8  # pictures per kind of example; leaves per picture
+_MIN_LEAF_SCORE = 0.3
+_LEAVES_PER_PLANT = 3
+_RIDGE = 0.03  # keeps the probe from memorising the field's leaves
+_SAME_SPECIES = 0.82  # a cosine similarity that different species rarely reach
 
 
 def find_look_alikes(
@@ -37,28 +37,30 @@ def find_look_alikes(
     dock: Sequence[LabelledImage],
     pixels: int,
 ) -> list[Bools]:
-    """For each frame, which of its leaves belong to a plant that is no dock."""
+    """For each frame, a mask of the leaves that belong to a plant which is not dock."""
     alike = [np.zeros(len(leaves), bool) for _, leaves in field]
     weeds, docks = (_embed_all(dino, labeller, each, pixels) for each in (not_dock, dock))
     plants = [
-        (frame, rows, _embed(dino, image, _best(leaves[rows], _LEAVES_A_PLANT)))
+        (frame, rows, _embed(dino, image, _best(leaves[rows], _LEAVES_PER_PLANT)))
         for frame, (image, leaves) in enumerate(field if weeds else ())
         for rows in (list(plant.leaves) for plant in find_plants(leaves))
     ]
     if not plants:
         return alike
-    known, unknown = np.concatenate(weeds), np.concatenate([each for *_, each in plants])
-    weediness = _probe(known, [unknown, np.concatenate(docks)] if docks else [unknown])
+    weed_embeddings = np.concatenate(weeds)
+    field_embeddings = np.concatenate([each for *_, each in plants])
+    others = [field_embeddings, np.concatenate(docks)] if docks else [field_embeddings]
+    weed_score = _fit_probe(weed_embeddings, others)
     for frame, rows, embedded in plants:
-        likeness = (embedded @ known.T).max(axis=1).mean()
-        alike[frame][rows] = weediness(embedded).mean() > 0 or likeness > _SAME_PLANT
+        similarity = (embedded @ weed_embeddings.T).max(axis=1).mean()
+        alike[frame][rows] = weed_score(embedded).mean() > 0 or similarity > _SAME_SPECIES
     return alike
 
 
-def _probe(weeds: Floats, others: Sequence[Floats]) -> Callable[[Floats], Floats]:
-    """Ridge regression to 1 for weeds and -1 for the rest. Both sides weigh the same."""
-    sides = [(weeds, 0.5), *((each, -0.5 / len(others)) for each in others)]
-    signed = np.concatenate([np.full(len(rows), share / len(rows)) for rows, share in sides])
+def _fit_probe(weeds: Floats, others: Sequence[Floats]) -> Callable[[Floats], Floats]:
+    """Fits a ridge regression to 1 for weeds and -1 for the rest, with the classes balanced."""
+    classes = [(weeds, 0.5), *((each, -0.5 / len(others)) for each in others)]
+    signed = np.concatenate([np.full(len(rows), share / len(rows)) for rows, share in classes])
     rows, weights = np.concatenate([weeds, *others]), np.abs(signed)
     mean = weights @ rows
     centred = rows - mean
@@ -82,13 +84,13 @@ def _embed_all(
     dino: Dino, labeller: Labeller, examples: Sequence[LabelledImage], pixels: int
 ) -> list[Floats]:
     embedded = []
-    for example in examples[:: max(-(-len(examples) // _MOST_PICTURES), 1)]:
+    for example in examples[:: max(-(-len(examples) // _MAX_PICTURES), 1)]:
         image, leaves = example.read(), example.labels.counted
         if not len(leaves):
             scale = min(float(np.sqrt(pixels / np.prod(size_of(image)))), 1)
-            leaves = labeller.of_any_species().find(image, scale).above(_LIKELY)
+            leaves = labeller.of_any_species().find(image, scale).above(_MIN_LEAF_SCORE)
         if len(leaves):
-            embedded.append(_embed(dino, image, _best(leaves, _MOST_LEAVES)))
+            embedded.append(_embed(dino, image, _best(leaves, _MAX_LEAVES)))
     return embedded
 
 
@@ -96,8 +98,8 @@ def _embed_all(
 def _embed(dino: Dino, image: RgbImage, leaves: Leaves) -> Floats:
     crops = []
     for center, axes, length in zip(leaves.center, leaves.axes, leaves.length, strict=True):
-        linear = axes * _FILL * _SIDE / max(length, 1)
-        matrix = np.column_stack([linear, _SIDE / 2 - linear @ center])
-        crops.append(warp(image, matrix, (_SIDE, _SIDE)))
+        linear = axes * _FILL * _CROP_SIDE / max(length, 1)
+        matrix = np.column_stack([linear, _CROP_SIDE / 2 - linear @ center])
+        crops.append(warp(image, matrix, (_CROP_SIDE, _CROP_SIDE)))
     batch = torch.from_numpy(np.stack(crops)).to(next(dino.parameters()).device)
     return dino.embed(as_input(batch)).cpu().numpy()

@@ -22,7 +22,7 @@ class Method(str, Enum):
 
     @property
     def needs_pseudo_labels(self) -> bool:
-        """Whether the frames that it trains on are labelled beforehand."""
+        """Whether the field frames are pseudo-labelled before training starts."""
         return Method.FOUNDATION in self.parts
 
     @property
@@ -31,7 +31,7 @@ class Method(str, Enum):
 
     @property
     def without_foundation(self) -> "Method":
-        """Its stand-in where DINOv2 has not been downloaded."""
+        """The method to use instead when DINOv2 has not been downloaded."""
         return Method(self.value.replace(Method.FOUNDATION.value, Method.TEACHER.value))
 
 

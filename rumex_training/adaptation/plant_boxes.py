@@ -1,4 +1,4 @@
-"""Leaves for pictures in which the user marked only whole docks, or only that there are some."""
+"""Pseudo-labels the leaves in pictures that have only whole-dock boxes, or came with --dock."""
 
 import logging
 import math
@@ -28,18 +28,18 @@ def lacks_leaves(entry: LabelledImage) -> bool:
 def find_in_boxes(
     entries: Sequence[LabelledImage], labeller: Labeller, recipe: Recipe, allowance: Allowance
 ) -> dict[int, Consensus]:
-    """By index, for those entries that lack leaves and that there was time for."""
+    """The leaves inside the dock boxes, by entry index, for as many entries as time allows."""
     rows = [row for row, entry in enumerate(entries) if lacks_leaves(entry)]
     if not rows:
         return {}
     sample = (entries[row].read() for row in np.random.default_rng(0).permutation(rows))
     length = median_leaf_length(labeller, sample, recipe.most_pixels)
-    pictures = _Scaled([entries[row] for row in rows], length, recipe.most_pixels)
+    pictures = _ScaledPictures([entries[row] for row in rows], length, recipe.most_pixels)
     found = labeller.of_any_species().label(pictures, 1, allowance)
     boxed = {}
     for index, (leaves, agreement) in found.items():
         leaves = leaves.transformed(np.eye(2, 3) / pictures.scales[index])
-        inside = _holding(entries[rows[index]].labels.docks, leaves.center).any(axis=0)
+        inside = _contains(entries[rows[index]].labels.docks, leaves.center).any(axis=0)
         boxed[rows[index]] = Consensus(leaves, agreement).rows(np.asarray(inside))
     return boxed
 
@@ -47,9 +47,10 @@ def find_in_boxes(
 def with_leaves(
     entries: Sequence[LabelledImage], found: dict[int, Consensus], recipe: Recipe
 ) -> list[LabelledImage]:
-    """A picture with no leaf to teach is left out: it would teach only that grass is no dock.
+    """Adds the leaves in `found` to their entries as pseudo-labels.
 
-    A student that imitates the teacher learns from it all the same.
+    A boxed picture without a confident leaf is dropped, since it would teach only background. It is
+    kept if the student imitates the teacher, which needs no labels.
     """
     labelled = [entry for entry in entries if not lacks_leaves(entry)]
     if found:
@@ -67,14 +68,14 @@ def with_leaves(
 
 
 def _joined(boxes: Labels, pseudo: Labels) -> Labels:
-    """A dock in which no leaf was found stays a region to ignore."""
-    explained = map(any, _holding(boxes.docks, pseudo.counted.center))
-    docks = tuple(dock for dock, done in zip(boxes.docks, explained, strict=True) if not done)
+    """Merges pseudo-labels with boxes. A box without a confident leaf stays an ignore region."""
+    has_leaf = map(any, _contains(boxes.docks, pseudo.counted.center))
+    docks = tuple(dock for dock, done in zip(boxes.docks, has_leaf, strict=True) if not done)
     return replace(pseudo, docks=docks, other_weeds=boxes.other_weeds)
 
 
-def _holding(polygons: Sequence[Floats], points: Floats) -> Bools:
-    """A row a polygon, a column a point."""
+def _contains(polygons: Sequence[Floats], points: Floats) -> Bools:
+    """Which polygons contain which points, with one row per polygon and one column per point."""
     inside = [
         [cv2.pointPolygonTest(polygon, point, False) >= 0 for point in points.tolist()]
         for polygon in (each.astype(np.float32) for each in polygons)
@@ -82,8 +83,8 @@ def _holding(polygons: Sequence[Floats], points: Floats) -> Bools:
     return np.array(inside, bool).reshape(len(polygons), len(points))
 
 
-class _Scaled(Sequence[RgbImage]):
-    """The pictures at the teacher's scale, read when asked for: there may be thousands."""
+class _ScaledPictures(Sequence[RgbImage]):
+    """The pictures at the teacher's scale. They are read lazily, since there may be thousands."""
 
     def __init__(self, entries: Sequence[LabelledImage], leaf: float | None, pixels: int) -> None:
         self._entries, self._leaf, self._pixels = entries, leaf, pixels

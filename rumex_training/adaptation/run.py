@@ -23,7 +23,8 @@ from rumex_training.training.loop import Trained, fit
 from rumex_training.training.objective import Objective
 from rumex_training.training.schedule import Budget
 
-_SOURCE_INPUT = (640, 384)  # whatever the field's scale, the source is judged at one
+# The source is always scored at this input size, whatever size suits the field.
+_SOURCE_INPUT = (640, 384)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class AdaptationRun:
 
     @cached_property
     def info(self) -> ModelInfo:
-        """That of the adapted model."""
+        """The adapted model's metadata."""
         return self.start.describe(self.recipe.input_size, self.start_info)
 
     @cached_property

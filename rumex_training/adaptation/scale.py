@@ -1,4 +1,4 @@
-"""How large a field's leaves are, found without labels, and the input size that suits them."""
+"""Estimates a field's leaf size without labels, and chooses an input size to suit it."""
 
 import math
 from collections.abc import Iterable
@@ -13,37 +13,40 @@ from rumex_perception.inference.model import ModelInfo
 from rumex_training.adaptation.labeller import Labeller
 from rumex_training.recipe import Recipe
 
-_LADDER = (1.0, 0.6, 0.36)  # of the largest scale that the input may have
-_FEWEST_FRAMES, _MOST_FRAMES = 6, 16
-_LIKELY = 0.3  # a leaf's weight is the square of what it scores above this
-_ENOUGH, _LEAST = 4.0, 0.1  # of those weights
+_TRIAL_SCALES = (1.0, 0.6, 0.36)  # fractions of the largest scale that the input may have
+_MIN_FRAMES, _MAX_FRAMES = 6, 16
+_MIN_LEAF_SCORE = 0.3  # a leaf's weight is the square of its score's excess over this
+# The total weight at which sampling stops, and the total below which there is no estimate.
+_ENOUGH_WEIGHT, _MIN_WEIGHT = 4.0, 0.1
 
 
 def median_leaf_length(
     labeller: Labeller, images: Iterable[RgbImage], most_pixels: int
 ) -> float | None:
-    """As a share of the root of a picture's area; None if there is hardly a leaf.
+    """The weighted median leaf length, as a fraction of the square root of a picture's area.
 
-    A network misses leaves that are too small or too large for it, so several scales are tried.
+    It is None if hardly any leaf is found. A network misses leaves that are too small or too large
+    for it, so several scales are tried.
     """
     lengths, weights = np.zeros(0), np.zeros(0)
-    for looked_at, image in enumerate(islice(images, _MOST_FRAMES), start=1):
+    for frame_count, image in enumerate(islice(images, _MAX_FRAMES), start=1):
         side = math.sqrt(math.prod(size_of(image)))
-        for step in _LADDER:
-            scale = step * min(math.sqrt(most_pixels) / side, 1)
-            leaves = labeller.of_any_species().find(image, scale).above(_LIKELY)
+        for fraction in _TRIAL_SCALES:
+            scale = fraction * min(math.sqrt(most_pixels) / side, 1)
+            leaves = labeller.of_any_species().find(image, scale).above(_MIN_LEAF_SCORE)
             lengths = np.append(lengths, leaves.length / side)
-            weights = np.append(weights, (leaves.score - _LIKELY) ** 2)
-        if looked_at >= _FEWEST_FRAMES and weights.sum() > _ENOUGH:
+            weights = np.append(weights, (leaves.score - _MIN_LEAF_SCORE) ** 2)
+        if frame_count >= _MIN_FRAMES and weights.sum() > _ENOUGH_WEIGHT:
             break
-    if weights.sum() < _LEAST:
+    if weights.sum() < _MIN_WEIGHT:
         return None
-    order, weights = np.argsort(lengths), weights * lengths  # or small clutter outnumbers the docks
+    # Weighting by length keeps small clutter from outnumbering the docks.
+    order, weights = np.argsort(lengths), weights * lengths
     return float(lengths[order][np.searchsorted(weights[order].cumsum(), weights.sum() / 2)])
 
 
 def input_size_for(frame: Size, median_leaf: float | None, info: ModelInfo, recipe: Recipe) -> Size:
-    """In the frame's own shape. The model's scale changes no more than the leaves demand."""
+    """An input size with the frame's aspect ratio, rescaled only as far as the leaves need."""
     if recipe.input_size != info.input_size or recipe.median_leaf is None:
         return recipe.input_size
     area = math.prod(frame)

@@ -1,5 +1,5 @@
-# `rumex train` for the fast network. Small crops, and ImageNet's first layers left as they are,
-# nearly double the images that a CPU gets through.
+# `rumex train` for the fast network. Small crops and frozen first layers nearly double
+# the images per second on a CPU.
 network: fast
 steps: 5000
 frozen: [stem, stages.0]

@@ -1,5 +1,5 @@
-# `rumex train` for the foundation teacher's head. A teacher is run at the scale that suits it, so
-# it needs a narrower range of leaves than a detector does.
+# `rumex train` for the foundation teacher's head. Labelling rescales frames to suit the teacher,
+# so it trains on a narrower range of leaf lengths than a detector does.
 network: foundation
 steps: 2400
 augmentation: {leaf_length: [70, 240], blank: 0.01}

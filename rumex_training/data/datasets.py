@@ -30,8 +30,8 @@ class Entry(NamedTuple):
     image: LabelledImage
     file: StoredFile
     splits: frozenset[str]
-    domain: str | None  # which part of RumexLeaves, where DATA holds it as a folder
-    declared_no_dock: bool  # by a tag or a list
+    domain: str | None  # the RumexLeaves domain, if the image lies in a folder of that name
+    declared_no_dock: bool  # by a CVAT tag or by no_dock.txt
 
     @property
     def path(self) -> Path:
@@ -39,7 +39,7 @@ class Entry(NamedTuple):
 
     @property
     def is_labelled(self) -> bool:
-        """An image without shapes may be one that nobody has looked at."""
+        """False without shapes or a no_dock mark, since nobody may have looked at the image."""
         labels = self.image.labels
         return bool(
             len(labels.leaves) or labels.docks or labels.other_weeds or self.declared_no_dock
@@ -85,15 +85,16 @@ class Dataset:
 
 
 def read_labelled(path: Path, split: str | None = None) -> list[LabelledImage]:
-    """One split, or every image, unlabelled ones too. To train, use `read_source`."""
+    """Reads one split or every image, including unlabelled ones. To train, use `read_source`."""
     return [entry.image for entry in Dataset.open(path).select(split)]
 
 
 def read_source(path: Path) -> Source:
-    """What training may learn from, and what it may choose checkpoints by.
+    """Reads the training images, and the validation images for choosing checkpoints.
 
-    Never an unlabelled image or a test split. Of the whole RumexLeaves only iNaturalist: RoboRumex
-    is the target, whose labels are used only when its own folder is named.
+    Unlabelled images and the test split are left out. From the whole of RumexLeaves only
+    iNaturalist is taken: RoboRumex is the target domain, and is used only if its own folder is
+    named.
     """
     entries = labelled_only(Dataset.open(path).entries, path)
     if any(entry.domain == ROBOT_DOMAIN for entry in entries):
@@ -128,7 +129,7 @@ def labelled_only(entries: list[Entry], location: Path) -> list[Entry]:
 
 
 def _label_files(files: dict[Path, StoredFile]) -> list[StoredFile]:
-    """RumexLeaves holds its labels twice: with boxes, and without."""
+    """The XML files to read. Of RumexLeaves' two versions, the one with boxes is chosen."""
     return [
         file
         for path, file in files.items()
@@ -139,7 +140,7 @@ def _label_files(files: dict[Path, StoredFile]) -> list[StoredFile]:
 
 def _entries(photos: list[LabelledPhoto], files: dict[Path, StoredFile], root: Path) -> list[Entry]:
     published = all(photo.published for photo in photos)
-    photos = _each_once(photos, published)
+    photos = _deduplicated(photos, published)
     paths = [photo.file.path for photo in photos]
     lists = read_lists(files.values(), paths, published)
     names_differ = len({photo.name for photo in photos}) == len(photos)
@@ -156,7 +157,7 @@ def _entries(photos: list[LabelledPhoto], files: dict[Path, StoredFile], root: P
     return entries
 
 
-def _each_once(photos: list[LabelledPhoto], published: bool) -> list[LabelledPhoto]:
+def _deduplicated(photos: list[LabelledPhoto], published: bool) -> list[LabelledPhoto]:
     repeated, count = Counter(photo.file.path for photo in photos).most_common(1)[0]
     if count > 1 and not published:
         raise RumexError(f"{repeated} is labelled {count} times. Give one XML that names it once.")

@@ -1,7 +1,7 @@
-"""The published data set and weights, kept in the user's data folder.
+"""Downloads the published data set and weights into the user's data folder.
 
-No checksums are published. A download counts only once it has proved to be what it should be,
-and appears under its own name only when whole.
+No checksums are published, so a download is validated by reading it, and gets its final name only
+after that.
 """
 
 import errno
@@ -65,7 +65,7 @@ def fetch_dataset(url: str) -> None:
 
 
 def _remove_unreadable_images(folder: Path) -> None:
-    """A missing image is skipped, whereas a cut one would stop a training run halfway."""
+    """Deletes undecodable images: training skips a missing file, but stops at a truncated one."""
     for entry in track(Dataset.open(folder).entries, "Reading the images"):
         try:
             entry.image.read()
@@ -84,7 +84,7 @@ def download(url: str, name: str) -> Iterator[Path]:
         path = folder / name
         try:
             pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 18)(url, path, None)
-        except OSError as error:  # as all of requests' errors are
+        except OSError as error:  # every error of `requests` is an OSError
             if error.errno == errno.ENOSPC:
                 raise RumexError(
                     f"There is no room for {path}. Make room, or move XDG_DATA_HOME."
@@ -107,7 +107,7 @@ def _unpack(archive: Path, folder: Path, url: str) -> None:
     try:
         with zipfile.ZipFile(archive) as contents:
             for member in contents.infolist():
-                name = PureWindowsPath(member.filename)  # which knows both kinds of slash
+                name = PureWindowsPath(member.filename)  # splits at both kinds of slash
                 if name.anchor or ".." in name.parts or stat.S_ISLNK(member.external_attr >> 16):
                     raise RumexError(
                         f"The zip from {url} holds '{member.filename}', a link or a path that "

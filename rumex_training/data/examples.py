@@ -1,4 +1,4 @@
-"""Plain pictures, of which the user says only whether they show dock."""
+"""Unannotated pictures that the user has sorted into dock and not dock."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,24 +12,24 @@ from rumex_perception.recordings import Field, decoded
 from rumex_training.data.datasets import read_source
 from rumex_training.labels.labels import LabelledImage, Labels
 
-_NOTHING = Labels.of(Leaves.empty())
-_MOST = 2000  # pictures, spread over the input, which may be a long bag
+_NO_LABELS = Labels.of(Leaves.empty())
+_MAX_PICTURES = 2000  # a longer input, such as a bag, is subsampled evenly
 
 
 def dock_examples(paths: Sequence[Path]) -> list[LabelledImage]:
-    """Whatever broad leaves they show are dock's."""
-    return _pictures(paths, lambda whole: replace(_NOTHING, docks=(whole,)))
+    """Labels each whole picture as a dock box, so that any broad leaf in it counts as dock."""
+    return _pictures(paths, lambda whole: replace(_NO_LABELS, docks=(whole,)))
 
 
 def not_dock_examples(paths: Sequence[Path]) -> list[LabelledImage]:
-    """Whatever they show is no dock, however like one it looks."""
-    return _pictures(paths, lambda whole: replace(_NOTHING, other_weeds=(whole,)))
+    """Labels each whole picture as another weed, however much it resembles dock."""
+    return _pictures(paths, lambda whole: replace(_NO_LABELS, other_weeds=(whole,)))
 
 
 def dock_free_ground(path: Path) -> list[LabelledImage]:
-    """Pictures of grass, or a CVAT export that marks the other weeds in them."""
+    """Reads backgrounds: a folder of grass pictures, or a CVAT export's images without dock."""
     if path.is_dir() and not any(path.rglob("*.xml")):
-        return _pictures([path], lambda _: _NOTHING)
+        return _pictures([path], lambda _: _NO_LABELS)
     return [
         image
         for image in read_source(path).train
@@ -43,7 +43,7 @@ def _pictures(paths: Sequence[Path], label: Callable[[np.ndarray], Labels]) -> l
     # Sorted by camera, since a stride over interleaved cameras could hit only one of them.
     frames = sorted(Field.open(paths), key=lambda frame: frame.camera)
     pictures = []
-    for frame, image in decoded(frames[:: -(-len(frames) // _MOST)]):
+    for frame, image in decoded(frames[:: -(-len(frames) // _MAX_PICTURES)]):
         whole = np.array([(0.0, 0), (1, 0), (1, 1), (0, 1)]) * size_of(image)
         pictures.append(LabelledImage(frame.source, label(whole), frame.image))
     return pictures

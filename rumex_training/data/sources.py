@@ -18,17 +18,17 @@ from rumex_training.synthesis.dataset import write_scenes
 
 logger = logging.getLogger(__name__)
 
-_MOST_CHECKED = 40
-_SCENE_SEED = 1000  # far from any that `rumex synthesize` is likely to have been given
+_MAX_CHECK_IMAGES = 40
+_SCENE_SEED = 1000  # unlike any seed that a user is likely to give `rumex synthesize`
 
 
 @dataclass(frozen=True)
 class Sources:
     paths: tuple[Path, ...]
     description: str
-    train: list[list[LabelledImage]]  # a list a source
+    train: list[list[LabelledImage]]  # one list per source
     validation: list[LabelledImage]
-    dock: list[LabelledImage]  # the user's plain examples, which are in `train` too
+    dock: list[LabelledImage]  # the --dock pictures; these and `not_dock` are also in `train`
     not_dock: list[LabelledImage]
 
     @classmethod
@@ -39,7 +39,7 @@ class Sources:
         dock: Sequence[Path] = (),
         not_dock: Sequence[Path] = (),
     ) -> "Sources":
-        """Without `paths`, the default source. `dock` and `not_dock` hold plain pictures."""
+        """Opens `paths` or else the default source. `dock` and `not_dock` hold bare pictures."""
         names = [path.resolve().name for path in paths]
         if not paths:
             paths = [default_source(scenes)]
@@ -54,26 +54,28 @@ class Sources:
         return cls(inputs, ", ".join(names), train, validation, *examples.values())
 
     def with_check_set(self) -> tuple["Sources", list[LabelledImage]]:
-        """The sources to train on, and images by which to see whether they are forgotten.
+        """Returns the sources to train on, and images on which to check for forgetting.
 
-        A source of a few labels gives none up. If all are like that, they are their own check.
+        Those are the validation images, or else 5% held out of each source. A source of under 20
+        images holds none out, and if all are that small, the check uses training images.
         """
         if checked := [image for image in self.validation if len(image.labels.counted)]:
-            return self, checked[:_MOST_CHECKED]
+            return self, checked[:_MAX_CHECK_IMAGES]
         examples = [image.read for image in (*self.dock, *self.not_dock)]
         own = [source for source in self.train if source[0].read not in examples]
         held = [
-            image for source in own for image in source[: min(len(source) // 20, _MOST_CHECKED)]
+            image for source in own for image in source[: min(len(source) // 20, _MAX_CHECK_IMAGES)]
         ]
         kept_back = set(map(id, held))
         train = [[image for image in each if id(image) not in kept_back] for each in self.train]
-        checked = held or [image for source in own for image in source][:_MOST_CHECKED]
+        checked = held or [image for source in own for image in source][:_MAX_CHECK_IMAGES]
         return replace(self, train=train), checked
 
     def with_plain_negatives(self) -> "Sources":
-        """Also teaches `not_dock` as background, which reaches weeds too small to show a species.
+        """Also trains on `not_dock` as background, for weeds too small to tell by species.
 
-        Only beside a field's own docks is that safe: alone, it blinds a network to small ones.
+        This is safe only together with a field's own docks. Alone, it makes a network miss small
+        docks too.
         """
         nothing = Labels.of(Leaves.empty())
         plain = [replace(image, labels=nothing) for image in self.not_dock]
@@ -81,7 +83,7 @@ class Sources:
 
 
 def default_source(scenes: int) -> Path:
-    """iNaturalist once it has been fetched, else that many generated scenes."""
+    """The iNaturalist folder if it has been fetched, else a folder of generated scenes."""
     return fetched_source() or _generated(scenes)
 
 

@@ -51,7 +51,7 @@ def _images_in(file: StoredFile, images: Sequence[Path], published: bool) -> lis
             raise RumexError(
                 f"{file.path}, line {line}: '{name}' {cause}. Correct or remove that line."
             )
-        listed += matches  # all of several, so that none is trained on and also scored
+        listed += matches  # every match is listed, so that no scored image is trained on
         skipped += not matches
     if skipped:
         logger.warning("Skipped %d lines of %s that name no labelled image.", skipped, file.path)

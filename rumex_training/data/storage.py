@@ -1,4 +1,4 @@
-"""Files in a folder or in a zip, alike. A zip is read in place."""
+"""One interface to files in a folder and in a zip. A zip is read without unpacking it."""
 
 from __future__ import annotations
 
@@ -58,7 +58,8 @@ class StoredFile:
 
     def read_bytes(self, limit: int = _MAX_BYTES) -> bytes:
         with self.open(limit) as file:
-            return file.read(self._size() + 1)  # unbounded, zipfile would unpack past the size
+            # Without a limit, zipfile would decompress past the member's declared size.
+            return file.read(self._size() + 1)
 
     def _size(self) -> int:
         if self.archive is None:
@@ -79,7 +80,7 @@ def files_under(location: Path) -> list[StoredFile]:
 
 
 def parts_of(name: str) -> tuple[str, ...]:
-    """A written path's parts, the same whether Windows, macOS or Linux spelled it."""
+    """Splits a path into parts that are the same whether Windows, macOS or Linux wrote it."""
     return PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/")).parts
 
 

@@ -1,4 +1,4 @@
-"""Which detections of one image are right. Rows of a similarity matrix come best score first."""
+"""Matches one image's detections to its labels. Similarity rows come best score first."""
 
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ FALSE, TRUE, IGNORED = 0, 1, -1
 
 
 def match_as_dota(iou: Floats, difficult: Bools, threshold: float) -> Outcomes:
-    """A detection claims the leaf that it overlaps most; a second claim on a leaf is false."""
+    """Matches each detection to the leaf that it overlaps most. Duplicates are false positives."""
     outcomes = np.full(len(iou), FALSE)
     claimed = set()
     for row in np.flatnonzero((iou > threshold).any(axis=1)):
@@ -26,13 +26,16 @@ def match_as_dota(iou: Floats, difficult: Bools, threshold: float) -> Outcomes:
 
 
 def match_as_coco(similarity: Floats, difficult: Bools, thresholds: Floats) -> Outcomes:
-    """A detection takes the most similar free leaf, a difficult one last. A column a threshold."""
+    """Matches each detection to the most similar unmatched leaf, preferring non-difficult ones.
+
+    The result has one column per threshold.
+    """
     outcomes = np.full((len(similarity), len(thresholds)), FALSE)
-    free = np.ones((len(thresholds), len(difficult)), bool)
+    unmatched = np.ones((len(thresholds), len(difficult)), bool)
     for row in np.flatnonzero((similarity >= thresholds.min()).any(axis=1)):
-        allowed = free & (similarity[row] >= thresholds[:, None])
+        allowed = unmatched & (similarity[row] >= thresholds[:, None])
         matched = np.flatnonzero(allowed.any(axis=1))
         leaf = np.where(allowed, similarity[row] - difficult, -np.inf)[matched].argmax(axis=1)
-        free[matched, leaf] = False
+        unmatched[matched, leaf] = False
         outcomes[row, matched] = np.where(difficult[leaf], IGNORED, TRUE)
     return outcomes

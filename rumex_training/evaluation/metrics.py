@@ -24,7 +24,8 @@ LOWEST_SCORE = FAINTEST
 _IOU = 0.5
 _OKS_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _KEYPOINT_DETECTIONS = 20
-# Spelled as VOC and COCO spell them: rounding decides whether a recall of 0.3 reaches 0.3.
+# These are computed exactly as in VOC and COCO, since float rounding decides whether a recall of
+# 0.3 reaches the 0.3 step.
 _VOC_RECALLS = np.arange(0, 1.1, 0.1)
 _COCO_RECALLS = np.linspace(0, 1, 101)
 
@@ -46,19 +47,22 @@ def score(truths: Sequence[Labels], predictions: Sequence[Leaves]) -> dict[str, 
 
 
 def accuracy(scores: Mapping[str, float]) -> float:
-    """Boxes and keypoints in one number."""
+    """The mean of the box and the projected keypoint metric."""
     return (scores["obb_map50"] + scores["poks_map"]) / 2
 
 
 def precision_and_recall(
     truths: Sequence[Labels], predictions: Sequence[Leaves], threshold: float
 ) -> dict[str, float]:
-    """Of the boxes that score above `threshold`, matched as for obb_map50; 0 where undefined."""
+    """Scores the boxes above `threshold`, matched as for obb_map50. Undefined values are 0."""
     outcomes = _match_boxes(truths, [ranked(leaves, threshold) for leaves in predictions])
-    right, judged = int((outcomes == TRUE).sum()), int((outcomes != IGNORED).sum())
+    true_positives, counted_detections = (
+        int((outcomes == TRUE).sum()),
+        int((outcomes != IGNORED).sum()),
+    )
     return {
-        "precision": 100 * right / max(judged, 1),
-        "recall": 100 * right / max(_count(truths), 1),
+        "precision": 100 * true_positives / max(counted_detections, 1),
+        "recall": 100 * true_positives / max(_count(truths), 1),
     }
 
 
@@ -84,7 +88,7 @@ def _match_boxes(truths: Sequence[Labels], found: Sequence[Leaves]) -> Outcomes:
 
 
 def _match_keypoints(truth: Labels, found: Leaves) -> Outcomes:
-    """Detections x the four keypoint metrics x thresholds."""
+    """Returns outcomes of shape detections x 4 keypoint metrics x OKS thresholds."""
     plain = point_similarity(found, truth.leaves, projected=False)
     projected = point_similarity(found, truth.leaves, projected=True)
     parts = plain, projected, projected[..., : BASE + 1], projected[..., BASE:]
@@ -94,7 +98,7 @@ def _match_keypoints(truth: Labels, found: Leaves) -> Outcomes:
 
 def average_precision(outcomes: Outcomes, wanted: int, recalls: Floats) -> float:
     """The mean over `recalls` of the best precision at that recall or beyond."""
-    right = np.cumsum(outcomes[outcomes != IGNORED])
-    precision = np.append(right / np.arange(1, len(right) + 1), 0)
-    best_onwards = np.maximum.accumulate(precision[::-1])[::-1]
-    return float(best_onwards[np.searchsorted(right / max(wanted, 1), recalls)].mean())
+    true_positives = np.cumsum(outcomes[outcomes != IGNORED])
+    precision = np.append(true_positives / np.arange(1, len(true_positives) + 1), 0)
+    envelope = np.maximum.accumulate(precision[::-1])[::-1]
+    return float(envelope[np.searchsorted(true_positives / max(wanted, 1), recalls)].mean())

@@ -26,7 +26,7 @@ def false_plants_per_100(dock_free: Sequence[FrameDetections]) -> float:
 
 
 def _match(truth: Labels, found: Leaves) -> Outcomes:
-    """A leaf is right if it is the first in a box. Further leaves of that dock do not count."""
+    """The first leaf in a dock's box is a true positive, and further leaves there are ignored."""
     boxes = [box.astype(np.float32) for box in truth.docks]
     outcomes = np.full(len(found), FALSE)
     hit: set[int] = set()

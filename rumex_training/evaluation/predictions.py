@@ -1,4 +1,4 @@
-"""A file of predictions, and the part of the truth that a detector could have seen."""
+"""Reads a file of predictions, and limits labels to the region that the detector looked at."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def within(labels: Labels, window: Window | None) -> Labels:
 
 
 def read_predictions(file: Path, images: Sequence[Path]) -> list[FrameResult]:
-    """For each image, the line whose `source` ends most like its path. Other lines are unused."""
+    """For each image, the line whose `source` best matches the end of the image's path."""
     results = list(read_results(file))
     by_source = {Path(result.source): result for result in results}
     index = NameIndex(Path(result.source) for result in results)

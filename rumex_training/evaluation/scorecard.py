@@ -1,4 +1,4 @@
-"""The metrics that a set's labels allow, each over the images that it is defined on."""
+"""Computes the metrics that a set's labels allow, each over the images it is defined on."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,13 +14,13 @@ FALSE_PLANTS = "false_plants_per_100"
 
 class ScoredImage(NamedTuple):
     truth: Labels
-    found: Leaves  # those below the threshold too
+    found: Leaves  # including leaves below the threshold
     is_labelled: bool = True
 
 
 def scorecard(images: Sequence[ScoredImage], threshold: float) -> dict[str, float]:
     scores: dict[str, float] = {}
-    # A dock's box says nothing of its leaves, and labelled leaves draw no box.
+    # Leaf metrics skip images with only dock boxes, and dock_ap skips those with only leaves.
     for_leaves = [i for i in images if len(i.truth.leaves) or (i.is_labelled and not i.truth.docks)]
     for_docks = [i for i in images if i.truth.docks or not len(i.truth.leaves)]
     if any(len(image.truth.leaves) for image in images):

@@ -1,4 +1,4 @@
-"""How alike found leaves are to true ones. Each result has a row a found leaf, a column a true."""
+"""Similarity matrices, with one row per detected leaf and one column per labelled leaf."""
 
 import cv2
 import numpy as np
@@ -8,22 +8,23 @@ from rumex_perception.leaves import Leaves
 from rumex_training.labels.polylines import offsets_to_segments
 
 SIGMA = 0.05
-_FREE_POINTS = np.array([1, 2, 4, 5, 6])  # labelled anywhere along the line, unlike 0, 3 and 7
+# Labellers place these keypoints anywhere along the line, unlike 0, 3 and 7.
+_FREE_POINTS = np.array([1, 2, 4, 5, 6])
 _TINY = np.spacing(1)
 
 
 def box_iou(found: Leaves, truth: Leaves) -> Floats:
     """Intersection over union of the oriented boxes."""
-    shared = np.zeros((len(found), len(truth)))
+    intersection = np.zeros((len(found), len(truth)))
     reach = np.hypot(*found.sides.T)[:, None] + np.hypot(*truth.sides.T)
     near = 2 * np.linalg.norm(found.center[:, None] - truth.center, axis=-1) < reach
     for row, column in np.argwhere(near):
-        origin = truth.center[column]  # OpenCV works in single precision
+        origin = truth.center[column]  # a nearby origin limits OpenCV's float32 rounding
         boxes = _rectangle(found, row, origin), _rectangle(truth, column, origin)
         if (overlap := cv2.rotatedRectangleIntersection(*boxes)[1]) is not None:
-            shared[row, column] = cv2.contourArea(cv2.convexHull(overlap))
+            intersection[row, column] = cv2.contourArea(cv2.convexHull(overlap))
     areas = np.abs(found.sides.prod(axis=1))[:, None] + np.abs(truth.sides.prod(axis=1))
-    return shared / np.maximum(areas - shared, _TINY)
+    return intersection / np.maximum(areas - intersection, _TINY)
 
 
 def _rectangle(leaves: Leaves, row: int, origin: Floats) -> cv2.typing.RotatedRect:
@@ -32,9 +33,10 @@ def _rectangle(leaves: Leaves, row: int, origin: Floats) -> cv2.typing.RotatedRe
 
 
 def point_similarity(found: Leaves, truth: Leaves, *, projected: bool) -> Floats:
-    """COCO's similarity for each keypoint, on a last axis; its mean is the OKS.
+    """COCO's similarity for each keypoint, along the last axis. Its mean is the OKS.
 
-    With `projected`, a point between landmarks is measured to its two adjoining true segments.
+    With `projected`, keypoints 1, 2, 4, 5 and 6 are measured to their two adjoining labelled
+    segments instead of to the labelled point.
     """
     squared = ((found.keypoints[:, None] - truth.keypoints) ** 2).sum(axis=-1)
     if projected:

@@ -1,1 +1,1 @@
-"""From a trained network to a model folder, and back."""
+"""Exports a trained network as a model folder, and reads it back."""

@@ -102,7 +102,7 @@ def _traced(network: LeafNetwork, image: Tensor, any_shape: bool) -> onnx.ModelP
     graph = model.graph
     graph.value_info.extend(graph.output[len(OUTPUT_NAMES) :])
     del graph.output[len(OUTPUT_NAMES) :]
-    # The exporter's notes hold stack traces, with this computer's paths.
+    # The exporter's metadata holds stack traces, which would reveal this computer's paths.
     parts: list[Any] = [graph, *graph.node, *graph.input, *graph.output, *graph.value_info]
     for part in parts:
         del part.metadata_props[:]

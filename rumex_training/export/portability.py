@@ -1,4 +1,4 @@
-"""What an ONNX file must be like to run on every robot."""
+"""Checks that an exported ONNX file can run on every supported runtime."""
 
 import copy
 
@@ -23,15 +23,15 @@ NATIVE_OPERATORS = frozenset(
     """.split()  # noqa: SIM905
 )
 
-# Of those, the ones that it does not run on every type that ONNX allows.
-_FOREIGN_TYPES = {
+# TensorRT does not run these operators on these input types, although ONNX allows them.
+_UNSUPPORTED_TYPES = {
     "Clip": {TensorProto.INT64, TensorProto.INT32},
     "Equal": {TensorProto.BOOL},
 }
 
 
 def assert_portable(model: onnx.ModelProto, input_size: Size) -> None:
-    """`input_size` is the one that a TensorRT engine is built for."""
+    """`input_size` is the size that a TensorRT engine would be built for."""
     graph = model.graph
     problems = []
     if [(each.domain, each.version) for each in model.opset_import] != [("", OPSET)]:
@@ -42,11 +42,11 @@ def assert_portable(model: onnx.ModelProto, input_size: Size) -> None:
         problems.append("its weights are in another file")
     if not _is_static_at(model, input_size):
         problems.append("some shapes are not static at a given input size")
-    if mistyped := _mistyped(model):
+    if mistyped := _unsupported_type_uses(model):
         problems.append(f"it uses {', '.join(sorted(mistyped))}")
-    if foreign := {node.op_type for node in graph.node} - NATIVE_OPERATORS:
-        problems.append(f"it uses {', '.join(sorted(foreign))}")
-    if _readers(graph, graph.input[0].name) != {"Cast"}:
+    if unsupported := {node.op_type for node in graph.node} - NATIVE_OPERATORS:
+        problems.append(f"it uses {', '.join(sorted(unsupported))}")
+    if _consumers(graph, graph.input[0].name) != {"Cast"}:
         problems.append("its bytes are not cast at once, as TensorRT demands")
     if problems:
         raise RumexError(
@@ -56,11 +56,11 @@ def assert_portable(model: onnx.ModelProto, input_size: Size) -> None:
     onnx.checker.check_model(model)
 
 
-def _readers(graph: onnx.GraphProto, tensor: str) -> set[str]:
+def _consumers(graph: onnx.GraphProto, tensor: str) -> set[str]:
     return {node.op_type for node in graph.node if tensor in node.input}
 
 
-def _mistyped(model: onnx.ModelProto) -> set[str]:
+def _unsupported_type_uses(model: onnx.ModelProto) -> set[str]:
     graph = onnx.shape_inference.infer_shapes(model).graph
     types = {tensor.name: tensor.data_type for tensor in graph.initializer}
     for value in (*graph.input, *graph.value_info, *graph.output):
@@ -68,7 +68,7 @@ def _mistyped(model: onnx.ModelProto) -> set[str]:
     return {
         f"{node.op_type} on {TensorProto.DataType.Name(types[node.input[0]])}"
         for node in graph.node
-        if node.input and types.get(node.input[0]) in _FOREIGN_TYPES.get(node.op_type, ())
+        if node.input and types.get(node.input[0]) in _UNSUPPORTED_TYPES.get(node.op_type, ())
     }
 
 

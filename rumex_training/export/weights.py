@@ -1,4 +1,4 @@
-"""The part of a model folder that training starts from."""
+"""Reads and writes a model folder's PyTorch weights, which further training starts from."""
 
 from pathlib import Path
 
@@ -44,7 +44,7 @@ def read_weights(model: Path) -> tuple[LeafNetwork, ModelInfo]:
 
 
 def read_model(model: Path) -> tuple[LeafNetwork, ModelInfo]:
-    """The weights, once they have given the result that is stored in the model's .onnx."""
+    """Reads the weights, and checks that they reproduce the reference result in the .onnx."""
     network, info = read_weights(model)
     if model.is_dir() and not (model / ONNX_FILE).exists():
         return network, info

@@ -1,1 +1,1 @@
-"""The truth about a picture, and its geometry."""
+"""Ground-truth labels and their geometry."""

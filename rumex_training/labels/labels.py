@@ -1,4 +1,4 @@
-"""The truth about one image."""
+"""The ground truth for one image."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from rumex_perception.leaves import BASE, KEYPOINTS, Leaves, axes_along
 @dataclass(frozen=True, eq=False)
 class Labels:
     leaves: Leaves
-    difficult: Bools  # a leaf that counts neither when missed nor when found
+    difficult: Bools  # scoring and training ignore such a leaf, whether it is found or missed
     outlines: tuple[Floats, ...]  # each blade's polygon, M x 2; its box's corners if none was drawn
     roots: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     # Polygons around whole plants whose leaves are not labelled one by one.

@@ -21,7 +21,10 @@ def resample(polyline: Floats, count: int) -> Floats:
 
 
 def offsets_to_segments(points: Floats, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
-    """x and y from points to the nearest place on segments. All three broadcast, as ... x 2."""
+    """The x and y offsets from points to their nearest places on segments.
+
+    The three arguments have shape ... x 2, and broadcast together.
+    """
     span_x, span_y = ends[..., 0] - starts[..., 0], ends[..., 1] - starts[..., 1]
     x, y = points[..., 0] - starts[..., 0], points[..., 1] - starts[..., 1]
     share = ((x * span_x + y * span_y) / np.maximum(span_x**2 + span_y**2, 1e-9)).clip(0, 1)

@@ -12,33 +12,33 @@ from rumex_perception.leaves import BASE, Leaves
 from rumex_training.labels.labels import Labels, leaf_around
 from rumex_training.labels.polylines import arc_lengths, resample
 
-LEAST_VISIBLE_SHARE = 0.3  # of the blade; with less, a leaf is difficult
-_SHORTEST_STEM = 0.1  # of the vein's length
-_PROBES = 64
-_NUDGE = np.float32(0.01)  # OpenCV can miss the overlap of polygons that share an edge
+LEAST_VISIBLE_SHARE = 0.3  # a leaf with less of its blade visible is difficult
+_SHORTEST_STEM = 0.1  # as a fraction of the vein's length; a shorter stem counts as none
+_SAMPLES = 64
+_NUDGE = np.float32(0.01)  # OpenCV can miss the overlap of polygons that share an edge exactly
 
 
 def visible_polyline(
     stem: Floats, vein: Floats, is_visible: Callable[[Floats], Bools]
 ) -> Floats | None:
     """The 8 or 5 points that can be seen, or None if too little of the vein can."""
-    vein = resample(vein, _PROBES)
+    vein = resample(vein, _SAMPLES)
     seen = np.flatnonzero(is_visible(vein))
-    if len(seen) < _PROBES // 4:
+    if len(seen) < _SAMPLES // 4:
         return None
     vein_points = resample(vein[seen[0] : seen[-1] + 1], 5)
     if seen[0] > 0:
         return vein_points
-    stem = resample(stem, _PROBES)
+    stem = resample(stem, _SAMPLES)
     hidden = np.flatnonzero(~is_visible(stem))
-    stem = stem[min(hidden[-1] + 1, _PROBES - 1) :] if len(hidden) else stem
+    stem = stem[min(hidden[-1] + 1, _SAMPLES - 1) :] if len(hidden) else stem
     if arc_lengths(stem)[-1] < _SHORTEST_STEM * arc_lengths(vein)[-1]:
         return vein_points
     return np.vstack([resample(stem, BASE + 1)[:BASE], vein_points])
 
 
 def clip_to_frame(labels: Labels, size: Size) -> Labels:
-    """Leaves inside the frame stay exactly as they are; those outside it go."""
+    """Clips labels to the frame. Leaves wholly inside are unchanged, and those outside dropped."""
 
     def inside(points: Floats) -> Bools:
         x, y = points[..., 0], points[..., 1]
@@ -46,14 +46,14 @@ def clip_to_frame(labels: Labels, size: Size) -> Labels:
 
     frame = np.array([(0, 0), (size[0], 0), size, (0, size[1])], np.float32)
     corners = labels.leaves.corners
-    line_shows = np.asarray(inside(labels.leaves.keypoints).all(axis=1))
-    whole = line_shows & inside(corners).all(axis=1)
+    line_inside = np.asarray(inside(labels.leaves.keypoints).all(axis=1))
+    whole = line_inside & inside(corners).all(axis=1)
     kept = whole | ((corners.max(axis=1) > 0) & (corners.min(axis=1) < size)).all(axis=1)
     columns = {name: column.copy() for name, column in labels.leaves.columns().items()}
     outlines, difficult = list(labels.outlines), labels.difficult.copy()
     for row in np.flatnonzero(kept & ~whole):
         keypoints = labels.leaves.keypoints[row]
-        if line_shows[row] and inside(outlines[row]).all():
+        if line_inside[row] and inside(outlines[row]).all():
             continue
         hull = cv2.convexHull(outlines[row].astype(np.float32))
         area, overlap = cv2.intersectConvexConvex(hull, frame)
@@ -62,7 +62,7 @@ def clip_to_frame(labels: Labels, size: Size) -> Labels:
             continue
         outlines[row] = overlap.reshape(-1, 2).astype(float)
         polyline: Floats | None = keypoints[0 if labels.leaves.has_stem[row] else BASE :]
-        if not line_shows[row]:
+        if not line_inside[row]:
             polyline = visible_polyline(keypoints[: BASE + 1], keypoints[BASE:], inside)
         difficult[row] |= polyline is None or area < LEAST_VISIBLE_SHARE * cv2.contourArea(hull)
         leaf = leaf_around(outlines[row], keypoints[BASE:] if polyline is None else polyline)

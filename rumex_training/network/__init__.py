@@ -1,4 +1,4 @@
-"""The networks. Nothing outside this package knows which one it holds."""
+"""The detection networks, behind the one interface `LeafNetwork`."""
 
 from collections.abc import Mapping
 
@@ -21,7 +21,7 @@ def new_network(recipe: Recipe) -> LeafNetwork:
 
 
 def network_with(name: str, weights: Mapping[str, Tensor]) -> LeafNetwork:
-    # What descends from a model of format 1 keeps its shape.
+    # A model of format 1, or one adapted from it, has the earlier architecture.
     first = name == FastNetwork.name and "head.2.0.weight" not in weights
     network = FirstFastNetwork() if first else NETWORKS[name](pretrained=False)
     network.load_state_dict(weights)

@@ -1,4 +1,4 @@
-"""What training, adaptation and export ask of a network."""
+"""The interface that training, adaptation and export use for every network."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from rumex_perception.leaves import Leaves
 from rumex_training.labels.labels import Labels
 
 Maps = dict[str, Tensor]
-Flip = tuple[int, int]  # -1 for each of x and y that is reversed
+Flip = tuple[int, int]  # (x, y), with -1 for an axis that is mirrored
 FLIPS: tuple[Flip, ...] = ((1, 1), (-1, -1), (-1, 1), (1, -1))
 
 
@@ -47,11 +47,11 @@ class Detections(NamedTuple):
 
 
 class LeafNetwork(nn.Module, ABC):
-    """Subclasses are built as `Network(pretrained=...)`, which concerns the backbone alone."""
+    """Subclasses are built as `Network(pretrained=...)`, which affects only the backbone."""
 
     name: ClassVar[str]
-    backbone_name: ClassVar[str]  # in timm
-    threshold: ClassVar[float]  # the default of models exported from it
+    backbone_name: ClassVar[str]  # the backbone's name in timm
+    threshold: ClassVar[float]  # the default score threshold of exported models
     any_shape: ClassVar[bool] = False  # whether it exports with a free height and width
     low_channels: int
     high_channels: int
@@ -71,21 +71,21 @@ class LeafNetwork(nn.Module, ABC):
 
     @abstractmethod
     def decode(self, heads: Maps) -> Detections:
-        """Leaves in the input's pixels, using only operators that export."""
+        """Decodes maps to leaves in the input's pixels, using only operators that export."""
 
     def describe(self, input_size: Size, earlier: ModelInfo | None = None) -> ModelInfo:
-        """The metadata of a model of this network. What `earlier` says of its use is kept."""
+        """This network's model metadata, with the threshold, region and lineage of `earlier`."""
         kept = {"threshold", "region", "lineage"}
-        use = {name: getattr(earlier, name) for name in kept} if earlier else {}
+        inherited = {name: getattr(earlier, name) for name in kept} if earlier else {}
         return ModelInfo(
             network=self.name,
             input_size=input_size,
             any_shape=self.any_shape and min(input_size) >= SMALLEST_SIDE,
-            **({"threshold": self.threshold} | use),
+            **({"threshold": self.threshold} | inherited),
         )
 
     def heads_for_export(self, images: Tensor) -> Maps:
-        """With `decode_for_export`, lets a network take a shorter way to the same leaves."""
+        """Override this and `decode_for_export` to export a faster graph with the same result."""
         prediction: Prediction = self(images)
         return prediction.heads
 
@@ -94,9 +94,9 @@ class LeafNetwork(nn.Module, ABC):
 
     @torch.no_grad()
     def find(self, images: Sequence[RgbImage], species: bool = True) -> list[Leaves]:
-        """All rows for each image. The images share one size, and the network is in eval mode.
+        """Returns every candidate leaf of each image. It needs equal sizes and eval mode.
 
-        Without `species`, a leaf scores the same whether or not it looks like a dock's.
+        Without `species`, a leaf scores the same whether or not it looks like dock.
         """
         batch = torch.from_numpy(np.stack(images)).to(next(self.parameters()).device)
         heads = self(as_input(batch)).heads
@@ -105,7 +105,7 @@ class LeafNetwork(nn.Module, ABC):
 
 
 def as_input(images: Tensor) -> Tensor:
-    """B x H x W x 3 bytes to what `forward` takes. The memory stays channels-last."""
+    """Converts B x H x W x 3 bytes to `forward`'s input. The memory stays channels-last."""
     return images.float().permute(0, 3, 1, 2)
 
 

@@ -1,4 +1,4 @@
-"""Pretrained backbones. Only `download` touches the network."""
+"""Pretrained backbones from Hugging Face. Only `download` needs an internet connection."""
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
@@ -22,7 +22,7 @@ def download(backbone: str) -> None:
         return
     try:
         hf_hub_download(f"timm/{backbone}", _FILE)
-    except Exception as error:  # the hub's and its HTTP client's share no base
+    except Exception as error:  # the hub's and its HTTP client's errors share no base class
         raise RumexError(
             f"{backbone} could not be fetched from huggingface.co ({error}). "
             "Run `rumex fetch` where there is a connection; what has arrived is kept."

@@ -32,7 +32,7 @@ class TorchBackend:
 def detector_of(
     network: LeafNetwork, info: ModelInfo, threshold: float = FAINTEST_LEAF
 ) -> Detector:
-    """For pictures that are cut to the model's region already."""
+    """A detector for pictures that are already cropped to the model's region."""
     return Detector(Model(Path(), info), TorchBackend(network), threshold, Region())
 
 

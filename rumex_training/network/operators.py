@@ -1,4 +1,4 @@
-"""Arithmetic that torch would export in operators or types that TensorRT lacks."""
+"""Replacements for functions that torch exports with operators or types that TensorRT lacks."""
 
 import math
 
@@ -12,7 +12,7 @@ def atan2(y: Tensor, x: Tensor) -> Tensor:
 
 
 def column_and_row(index: Tensor, columns: int) -> Tensor:
-    """Of indices into a flattened map, as floats on a new last axis."""
+    """Converts indices into a flattened map to (column, row) floats on a new last axis."""
     index = index.float()
     row = ((index + 0.5) / columns).floor()
     return torch.stack([index - row * columns, row], dim=-1)

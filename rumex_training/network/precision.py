@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 
 def has_bfloat16(device_type: str) -> bool:
-    """In hardware. Emulated, it is slower than float32."""
+    """Whether the hardware supports bfloat16 natively. Emulated, it is slower than float32."""
     if device_type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()

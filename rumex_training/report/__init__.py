@@ -1,1 +1,1 @@
-"""report.html: what a run did, in one file that needs nothing else."""
+"""Writes report.html, a self-contained page about a training or adaptation run."""

@@ -1,4 +1,4 @@
-"""Pictures as data addresses."""
+"""The report's pictures and plots, as data URLs."""
 
 import base64
 import io
@@ -50,7 +50,7 @@ def drawn(image: RgbImage, leaves: Leaves, plants: Sequence[Plant] = ()) -> str:
     picture = Image.fromarray(draw_plants(draw_leaves(image, leaves), plants))
     picture.thumbnail((640, 640))
     picture.save(content, "JPEG", quality=85)
-    return _address("image/jpeg", content)
+    return _data_url("image/jpeg", content)
 
 
 def plotted(curves: Curves) -> str | None:
@@ -67,8 +67,8 @@ def plotted(curves: Curves) -> str | None:
         axes.spines[["top", "right"]].set_visible(False)
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=130)
-    return _address("image/png", content)
+    return _data_url("image/png", content)
 
 
-def _address(kind: str, content: io.BytesIO) -> str:
+def _data_url(kind: str, content: io.BytesIO) -> str:
     return f"data:{kind};base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -1,4 +1,4 @@
-"""A dock leaf's blade, drawn from nothing: outline, veins, relief and blemishes."""
+"""Draws a dock leaf's blade procedurally: outline, veins, relief and blemishes."""
 
 import cv2
 import numpy as np
@@ -29,7 +29,7 @@ def draw_blade(rng: Generator, green: Floats, rib: Floats, *, lobed: bool = Fals
 
 
 def lit(rng: Generator, color: Floats, relief: Floats) -> Floats:
-    """Light from one side, with the sky's sheen on the slopes that face it."""
+    """Shades a relief from a random direction, with the sky's sheen on slopes that face it."""
     towards = rng.uniform(0, 2 * np.pi)
     dx, dy = (cv2.Sobel(relief, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
     slope = np.tanh(dx * float(np.cos(towards)) + dy * float(np.sin(towards)))
@@ -70,7 +70,7 @@ def _midrib(rng: Generator, size: Size) -> Floats:
 
 
 def _side_veins(rng: Generator, size: Size, half_width: float) -> Floats:
-    """Pairs that leave the midrib steeply and curve towards the tip, with a net between them."""
+    """Pairs of veins that leave the midrib and curve towards the tip, with a net between them."""
     pairs, lean, outwards = rng.integers(6, 13), rng.uniform(0.3, 0.9), np.linspace(0, 1, 6)
     starts = ((np.arange(2 * pairs) + rng.normal(0, 0.5, 2 * pairs)) / (2 * pairs))[:, None]
     sweep = (lean * (0.15 + 1.3 * starts) - 0.2) * outwards + rng.uniform(0, 0.4) * outwards**3
@@ -84,15 +84,15 @@ def _side_veins(rng: Generator, size: Size, half_width: float) -> Floats:
 
 
 def _relief(rng: Generator, alpha: Floats, veins: Floats) -> Floats:
-    """Height: a fold along the midrib, a dome, broad waves, ruffled edges and sunken veins."""
+    """A height map: a fold along the midrib, a dome, waves, ruffled edges and sunken veins."""
     size = alpha.shape[1], alpha.shape[0]
     across = np.abs(np.arange(size[1], dtype=np.float32)[:, None] + 0.5 - size[1] / 2)
-    inland = cv2.blur(alpha, (17, 17))
+    interior = cv2.blur(alpha, (17, 17))
     return (
         across * rng.normal(0.1, 0.25)
-        + inland * rng.normal(1, 3)
+        + interior * rng.normal(1, 3)
         + smooth_noise(rng, size, rng.uniform(25, 50)) * rng.uniform(1, 7)
-        + smooth_noise(rng, size, 10) * (1.25 - inland) * rng.uniform(0.3, 3)
+        + smooth_noise(rng, size, 10) * (1.25 - interior) * rng.uniform(0.3, 3)
         + smooth_noise(rng, size, 3) * rng.uniform(0, 0.2)
         - cv2.GaussianBlur(veins, (0, 0), 1.3) * rng.uniform(0, 2.5)
     )

@@ -1,4 +1,4 @@
-"""A picture being built up from the ground, which remembers what is left to see of each leaf."""
+"""A scene painted layer by layer, which tracks the visible part of each leaf for its label."""
 
 from dataclasses import dataclass
 
@@ -28,7 +28,9 @@ class Canvas:
     def __init__(self, picture: Raster) -> None:
         self.picture = picture
         self.size: Size = picture.shape[1], picture.shape[0]
-        self._owner = np.zeros(picture.shape[:2], np.int32)  # which leaf each pixel shows, from 1
+        # For each pixel, the number of the leaf that it shows, from 1; 0 where it shows no dock
+        # leaf.
+        self._owner = np.zeros(picture.shape[:2], np.int32)
         self._leaves: list[_Leaf] = []
 
     def add_leaf(self, rng: Generator, patch: Patch, stem: Floats, difficult: bool) -> None:
@@ -54,7 +56,7 @@ class Canvas:
         self._owner[y0:y1, x0:x1][alpha > 0.5] = owner
 
     def stroke(self, line: Floats, width: float, color: Floats) -> None:
-        """A stem, with a dark rim for its shadow."""
+        """Draws a stem, with a dark rim as its shadow."""
         left, top = np.maximum(line.min(axis=0) - width - 2, 0).astype(int)
         right, bottom = np.maximum(line.max(axis=0) + width + 3, 0).astype(int)
         area = self.picture[top:bottom, left:right]
@@ -81,7 +83,7 @@ class Canvas:
 
             contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
             hull = cv2.convexHull(np.vstack(contours)).reshape(-1, 2)
-            if len(hull) < 3:  # one row of pixels, at the picture's edge
+            if len(hull) < 3:  # only one row of pixels shows, at the picture's edge
                 continue
             polyline = visible_polyline(leaf.stem, leaf.vein, is_visible)
             outlines.append(hull.astype(float) + 0.5)

@@ -1,4 +1,4 @@
-"""What lies about in a field and is no plant: fallen leaves, stones, boards and boxes."""
+"""Clutter that is not a living plant: fallen leaves, stones, boards and boxes."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from rumex_training.synthesis.sprite import LENGTH, Sprite
 
 
 def fallen_leaf(rng: Generator) -> Sprite:
-    """Dry, as from an oak or a beech."""
+    """A dry leaf, as from an oak or a beech."""
     brown = hsv(rng.uniform(15, 42), rng.uniform(0.15, 0.6), rng.uniform(0.35, 0.95))
     sprite = draw_blade(rng, brown, brown * 0.8, lobed=rng.random() < 0.7)
     stretch = rng.uniform(1, 1.8)
@@ -18,7 +18,7 @@ def fallen_leaf(rng: Generator) -> Sprite:
 
 
 def stray_object(rng: Generator) -> Sprite:
-    """Smooth, and often with a seam along it, as a leaf is with its vein."""
+    """A smooth object, often with a seam that resembles a leaf's vein."""
     width, height = size = LENGTH + 8, int(LENGTH * rng.uniform(0.25, 1)) + 8
     mask = np.zeros((height, width), np.uint8)
     if rng.random() < 0.6:

@@ -1,4 +1,4 @@
-"""leaves.json, which gives each cut-out leaf's polyline and blade."""
+"""Reads leaves.json, which gives each cut-out leaf's polyline and blade."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from rumex_perception.imaging.photos import open_picture
 from rumex_perception.validation import explain
 
 # A sprite is scaled by its vein, so a short vein in a large blade would take gigabytes.
-_MOST_VEINS_A_BLADE = 10
+_MAX_BLADE_TO_VEIN = 10
 
 
 class CutoutLabel(BaseModel, allow_inf_nan=False):
@@ -46,6 +46,6 @@ def _fault(path: Path, label: CutoutLabel) -> str | None:
     if (points < -margin).any() or (points > (width + margin, height + margin)).any():
         return f"a point far outside its {width}x{height} picture"
     vein = np.linalg.norm(np.subtract(label.polyline[-1], label.polyline[-5]))
-    if np.ptp(label.blade, axis=0).max() > _MOST_VEINS_A_BLADE * vein:
-        return f"a blade over {_MOST_VEINS_A_BLADE} times as long as its vein"
+    if np.ptp(label.blade, axis=0).max() > _MAX_BLADE_TO_VEIN * vein:
+        return f"a blade over {_MAX_BLADE_TO_VEIN} times as long as its vein"
     return None

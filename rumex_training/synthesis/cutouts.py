@@ -1,4 +1,4 @@
-"""A folder of real leaves on transparent ground, with grassland photos and other weeds."""
+"""Reads a folder of real leaf cut-outs, grassland photos and other weeds."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ from rumex_training.synthesis.cutout_index import CutoutLabel, read_whole_leaves
 from rumex_training.synthesis.noise import blend, smooth_noise
 from rumex_training.synthesis.sprite import LENGTH, Sprite
 
-_PHOTO_LEAF_LENGTH = 0.14  # a dock leaf in a standing person's photo, as a share of the long side
+# A dock leaf's length in a photo from standing height, as a fraction of the photo's long side.
+_PHOTO_LEAF_LENGTH = 0.14
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Cutouts:
 
 
 def restyled(rng: Generator, sprite: Sprite, green: Floats, rib: Floats) -> Sprite:
-    """The cut-out in this scene's colour and light, at another width, with a midrib to see."""
+    """Recolours and relights a cut-out for the scene, varies its width and draws a midrib."""
     stretch = rng.uniform(0.9, 1.6)
     pixels = cv2.resize(sprite.pixels, None, fx=1, fy=stretch)
     vein = sprite.vein * (1, stretch)
@@ -91,7 +92,7 @@ def _pointing_right(pixels: np.ndarray, vein: Floats, path: Path) -> Sprite:
     corners = opaque @ turn.T
     shift = 3 - corners.min(axis=0)
     size = np.ceil(corners.max(axis=0) + shift + 3).astype(int).tolist()
-    # Blurring premultiplied colour keeps whatever lay around the leaf out of its edge.
+    # Premultiplying by alpha keeps the old background's colour out of the blurred edge.
     alpha = pixels[..., 3:].astype(np.float32) / 255
     weighted = np.dstack([pixels[..., :3] * alpha / 255, alpha])
     weighted = cv2.GaussianBlur(weighted, (0, 0), 0.35 * np.hypot(dx, dy) / LENGTH)

@@ -21,8 +21,8 @@ from rumex_training.synthesis.cutouts import Cutouts
 from rumex_training.synthesis.scene import LEAF_LENGTH, WORN_SHARE, draw_scene
 
 SIDE = 352
-_DISTANCES = {0.45: 0.3, 1.0: 0.42, 1.5: 0.28}  # how large the leaves are, and how often
-_SCENES_A_JOB = 40  # each job is sent the cut-outs anew
+_LEAF_SCALES = {0.45: 0.3, 1.0: 0.42, 1.5: 0.28}  # leaf scale: probability
+_SCENES_PER_JOB = 40  # scenes are batched because each job pickles the cut-outs again
 
 
 def write_scenes(
@@ -34,7 +34,7 @@ def write_scenes(
     worn_share: float = WORN_SHARE,
     grounds: Sequence[Sequence[LabelledImage]] = (),
 ) -> None:
-    """The same scenes on any number of cores."""
+    """Writes `count` scenes. A seed gives the same scenes on any number of cores."""
     (folder / "images").mkdir(parents=True)
     scenes = _Scenes(folder / "images", seed, cutouts, side, worn_share, grounds)
     with cvat_writer(folder / "annotations.xml") as add:
@@ -53,7 +53,7 @@ class _Scenes:
 
     def write(self, index: int) -> CvatImage:
         rng, name = np.random.default_rng([self.seed, index]), f"{index:06}.jpg"
-        zoom = rng.choice(list(_DISTANCES), p=list(_DISTANCES.values())) * self.side / SIDE
+        zoom = rng.choice(list(_LEAF_SCALES), p=list(_LEAF_SCALES.values())) * self.side / SIDE
         size = self.side, self.side
         image, labels = draw_scene(
             rng,
@@ -70,27 +70,27 @@ class _Scenes:
             labels.leaves,
             labels.outlines,
             labels.difficult,
-            labels.roots if len(labels.leaves) else (),  # all may be hidden
+            labels.roots if len(labels.leaves) else (),  # every leaf may be hidden
             other_weeds=labels.other_weeds,
             complete=True,
         )
 
 
 def _written(scenes: _Scenes, count: int) -> Iterator[CvatImage]:
-    workers = min(usable_cores(), count // (2 * _SCENES_A_JOB))
+    workers = min(usable_cores(), count // (2 * _SCENES_PER_JOB))
     if workers < 2:
         yield from map(scenes.write, range(count))
         return
-    # Not forked: the caller may have started CUDA or a pool of threads.
+    # Workers are spawned, since forking is unsafe once the caller has started CUDA or threads.
     pool = ProcessPoolExecutor(workers, get_context("spawn"), _prepare_worker)
     try:
-        yield from pool.map(scenes.write, range(count), chunksize=_SCENES_A_JOB)
+        yield from pool.map(scenes.write, range(count), chunksize=_SCENES_PER_JOB)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def _prepare_worker() -> None:
-    """Ctrl-C is for the parent to handle, and no worker outlives a parent that was killed."""
+    """Makes a worker ignore Ctrl-C, which the parent handles, and exit if the parent is killed."""
 
     def end_with_parent() -> None:
         if parent := parent_process():

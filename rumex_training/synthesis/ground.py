@@ -1,4 +1,4 @@
-"""What a scene's plants stand on: drawn soil and thatch, a bare surface, or a real picture."""
+"""A scene's background: drawn soil and thatch, a bare surface, or a real picture."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from rumex_training.synthesis.sward import Sward
 
 class Ground(NamedTuple):
     picture: Raster
-    green: Floats  # the colour of what grows there, in that light
-    grassy: bool = True  # whether drawn grass would look at home on it
+    green: Floats  # the foliage colour that suits this background
+    grassy: bool = True  # whether dense drawn grass would look natural on it
     other_weeds: tuple[Floats, ...] = ()
 
 
@@ -62,7 +62,7 @@ def photographed(
 
 
 def _foliage_color(picture: Raster) -> Floats | None:
-    """That of the green pixels which are not in deep shade."""
+    """The mean colour of the green pixels outside deep shade, or None if few pixels are green."""
     pixels = picture[::4, ::4].reshape(-1, 3)
     green = pixels[pixels[:, 1] > 1.05 * pixels[:, ::2].max(axis=1)]
     if len(green) < len(pixels) / 20:

@@ -1,4 +1,4 @@
-"""Random fields and colours."""
+"""Smooth noise, colours and blending."""
 
 import colorsys
 
@@ -10,13 +10,13 @@ from rumex_perception.arrays import Floats, Raster, Size
 
 
 def smooth_noise(rng: Generator, size: Size, feature: float) -> Raster:
-    """A field of about unit deviation whose bumps are `feature` pixels across."""
+    """2D noise with a standard deviation near 1, and bumps `feature` pixels across."""
     coarse = (int(size[1] / feature) + 2, int(size[0] / feature) + 2)
     return cv2.resize(rng.standard_normal(coarse, np.float32), size, interpolation=cv2.INTER_CUBIC)
 
 
 def wiggle(rng: Generator, along: Floats, bumps: float) -> Floats:
-    """A smooth random function of about unit deviation, with `bumps` bumps from 0 to 1."""
+    """1D noise with a standard deviation near 1, and about `bumps` periods between 0 and 1."""
     waves = rng.uniform(0.5, 1.5, (3, 1)) * bumps * along + rng.random((3, 1))
     return np.sin(2 * np.pi * waves).sum(axis=0) * 0.8
 

@@ -20,8 +20,10 @@ from rumex_training.synthesis.sward import Sward
 from rumex_training.synthesis.wear import worn
 
 WORN_SHARE = 0.6
-LEAF_LENGTH = 100  # pixels, of a typical full-grown blade
-_SMALLEST_COUNTED = 0.3  # of that length; seedling leaves look like clover, and are difficult
+LEAF_LENGTH = 100  # a typical full-grown blade's length, in pixels
+# Leaves shorter than this fraction of a full-grown blade look like clover, and are marked
+# difficult.
+_MIN_COUNTED_LENGTH = 0.3
 
 
 def draw_scene(
@@ -34,16 +36,18 @@ def draw_scene(
     leaf_length: float = LEAF_LENGTH,
     worn_share: float = WORN_SHARE,
 ) -> tuple[RgbImage, Labels]:
-    """`roots` places the plants, N x 2; by default there are a few, or now and then none.
+    """Draws a scene and its labels.
 
-    `grounds` are sets of dock-free pictures for the plants to stand on.
+    `roots` places the plants, N x 2; by default there are a few, or now and then none. `grounds`
+    are sets of dock-free pictures to use as backgrounds.
     """
     green = hsv(rng.uniform(72, 108), rng.uniform(0.4, 0.75), rng.uniform(0.4, 0.6))
     sward = Sward.random(rng, size, green, leaf_length)
     ground = _ground(rng, sward, cutouts, grounds, leaf_length)
     sward, canvas = replace(sward, green=ground.green), Canvas(ground.picture)
     grower = Grower(rng, canvas, cutouts, ground.green, leaf_length, worn_share)
-    room = (size[0] * size[1] / (3.5 * leaf_length) ** 2) ** 0.7  # from afar, more is grass
+    # The exponent makes a view from far away sparser, with more grass between the plants.
+    room = (size[0] * size[1] / (3.5 * leaf_length) ** 2) ** 0.7
     grower.clutter(room)
     if ground.grassy:
         canvas.picture = sward.overgrow(rng, canvas.picture, rng.uniform(0.02, 0.25))
@@ -89,20 +93,20 @@ class Grower:
     worn_share: float
 
     def dock(self, root: Floats) -> None:
-        """A rosette: long outer leaves on stems first, the young ones on top."""
+        """Draws a rosette: the long outer leaves first, and the young ones on top."""
         rng = self.rng
         green = (
             self.green * rng.lognormal(0.05, 0.14) * rng.lognormal((0, 0, 0.08), (0.06, 0, 0.15))
         )
-        afar = self.leaf_length < 0.2 * min(self.canvas.size)
-        if rng.random() < (0.7 if afar else 0.3):  # broad leaves mirror the sky, and look pale
+        distant = self.leaf_length < 0.2 * min(self.canvas.size)
+        if rng.random() < (0.7 if distant else 0.3):  # broad leaves mirror the sky, and look pale
             green = (green + rng.uniform(0, 0.35) * (green[1] - green)) * rng.uniform(1.05, 1.45)
         rib: Floats = green * rng.uniform(1.15, 1.5) * (1.15, 1, 1)
         if rng.random() < 0.35:
             rib = hsv(rng.uniform(5, 45), rng.uniform(0.45, 0.7), green[1] * rng.uniform(0.9, 1.3))
         count, first, stemmed = rng.integers(1, 9), rng.uniform(0, 7), rng.uniform(0.2, 0.8)
-        # An old stock is a dense clump. Only from afar does it fit in the picture.
-        clump = rng.random() < (0.5 if afar else 0.08)
+        # An old plant is a dense clump, which fits in the picture only when seen from far away.
+        clump = rng.random() < (0.5 if distant else 0.08)
         count += clump * rng.integers(5, 14)
         lengths = self.leaf_length * rng.uniform(0.85, 1.3) * rng.uniform(0.28, 1.25, count) ** 0.8
         for index, length in enumerate(sorted(lengths, reverse=True)):
@@ -112,7 +116,7 @@ class Grower:
             reach += clump * length * rng.uniform(0, 0.8) * (1 - index / count)
             base = root + reach * np.array([np.cos(bearing), np.sin(bearing)])
             sprite = self._dock_blade(green.astype(np.float32), rib.astype(np.float32))
-            if rng.random() < self.worn_share * (0.3 if afar else 1):
+            if rng.random() < self.worn_share * (0.3 if distant else 1):
                 sprite = worn(rng, sprite)
             patch = lay(rng, sprite, base, bearing + rng.normal(0, 0.28), length)
             stem = patch.vein[[0, 0]]
@@ -121,10 +125,10 @@ class Grower:
                 self.canvas.stroke(
                     stem, length * rng.uniform(0.022, 0.05), rib * rng.uniform(0.85, 1.15)
                 )
-            self.canvas.add_leaf(rng, patch, stem, length < _SMALLEST_COUNTED * self.leaf_length)
+            self.canvas.add_leaf(rng, patch, stem, length < _MIN_COUNTED_LENGTH * self.leaf_length)
 
     def clutter(self, room: float) -> None:
-        """All that is no dock. `room` is about how many docks the scene has space for."""
+        """Draws all but docks. `room` is about how many docks the scene has space for."""
         rng, size = self.rng, self.canvas.size
         if rng.random() < 0.12:
             litter = [fallen_leaf(rng) for _ in range(4)]
@@ -154,7 +158,7 @@ class Grower:
             self.canvas.paste(rng, lay(rng, sprite, root, bearing, length))
 
     def decoy(self, place: Floats) -> None:
-        """A leaf-shaped piece of the ground, pasted like a leaf, so that a seam proves nothing."""
+        """Pastes a leaf-shaped piece of ground, so that a network can't detect leaves by seams."""
         rng = self.rng
         shape = draw_blade(rng, self.green, self.green)
         height, width = shape.pixels.shape[:2]
@@ -184,6 +188,6 @@ def _any_of(rng: Generator, sprites: list[Sprite]) -> Sprite:
 def _curve(root: Floats, vein: Floats, shown: float) -> Floats:
     """The upper part of a stem that leaves the root and runs smoothly into the vein."""
     base, onwards = vein[0], vein[1] - vein[0]
-    knee = base - onwards * 0.45 * np.linalg.norm(base - root) / np.linalg.norm(onwards)
+    control_point = base - onwards * 0.45 * np.linalg.norm(base - root) / np.linalg.norm(onwards)
     along = np.linspace(1 - shown, 1, 8)[:, None]
-    return (1 - along) ** 2 * root + 2 * along * (1 - along) * knee + along**2 * base
+    return (1 - along) ** 2 * root + 2 * along * (1 - along) * control_point + along**2 * base

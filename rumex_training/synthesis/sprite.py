@@ -1,4 +1,4 @@
-"""A leaf's picture, and bending it into place together with its vein."""
+"""Leaf sprites, and the warp that places a sprite and its vein in a scene."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from rumex_perception.imaging.region import Window
 from rumex_perception.leaves import axes_along
 from rumex_training.synthesis.noise import wiggle
 
-LENGTH = 128  # of every sprite's blade, in its own pixels
+LENGTH = 128  # the length of every sprite's blade, in the sprite's pixels
 
 
 @dataclass(frozen=True)

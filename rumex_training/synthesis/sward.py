@@ -9,13 +9,13 @@ from numpy.random import Generator
 from rumex_perception.arrays import Floats, Raster, Size
 from rumex_training.synthesis.noise import blend, hsv, log_uniform, shaded, smooth_noise
 
-_BITS = 3  # of sub-pixel precision in OpenCV's drawing
+_BITS = 3  # bits of sub-pixel precision in OpenCV's drawing
 _LEAFLET = np.column_stack([f(np.linspace(0, 2 * np.pi, 12, False)) for f in (np.cos, np.sin)])
 
 
 @dataclass(frozen=True)
 class Sward:
-    """The look that all the layers of one scene share."""
+    """The grass's colour and dimensions, which all the layers of one scene share."""
 
     size: Size
     green: Floats

@@ -1,4 +1,4 @@
-"""What hooves, beetles and autumn do to a leaf, so that a detector doesn't see one as several."""
+"""Adds damage to leaves, so that a detector learns not to see a damaged leaf as several."""
 
 import cv2
 import numpy as np
@@ -9,14 +9,14 @@ from rumex_training.synthesis.sprite import LENGTH, Sprite
 
 
 def worn(rng: Generator, sprite: Sprite) -> Sprite:
-    """Torn, creased and blotched. The vein stays where it is."""
+    """Returns the sprite torn, creased and blotched. The vein stays where it is."""
     height, width = sprite.pixels.shape[:2]
     size = width, height
     x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
     across = (y + 0.5 - np.interp(x[0], *sprite.vein.T)).astype(np.float32)
 
-    freedom = (np.abs(across) / 18).clip(0, 1) * rng.uniform(1, 5.5)
-    dx, dy = (smooth_noise(rng, size, rng.uniform(14, 35)) * freedom for _ in range(2))
+    displacement = (np.abs(across) / 18).clip(0, 1) * rng.uniform(1, 5.5)
+    dx, dy = (smooth_noise(rng, size, rng.uniform(14, 35)) * displacement for _ in range(2))
     pixels = cv2.remap(sprite.pixels, x + dx, y + dy, cv2.INTER_LINEAR)
     color, alpha = cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), pixels[..., 3]
 

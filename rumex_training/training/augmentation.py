@@ -1,4 +1,4 @@
-"""Random views of an image. The geometry is one matrix, which moves the labels too."""
+"""Geometric and colour augmentation. The geometry is one matrix, which moves the labels too."""
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ _LUMA = np.array([0.299, 0.587, 0.114])
 def random_view(
     rng: Generator, size: Size, focus: Floats, scale: float, side: int, any_angle: float
 ) -> Floats:
-    """A 2 x 3 similarity from the image to a square around `focus`, kept inside where it fits."""
+    """A 2 x 3 similarity to a square crop near `focus`, kept inside the image if it fits."""
     angle = int(rng.integers(4)) * np.pi / 2
     if rng.random() < any_angle:
         angle = rng.uniform(0, 2 * np.pi)
@@ -35,14 +35,14 @@ def smeared(rng: Generator, image: RgbImage) -> RgbImage:
 
 
 def softened(rng: Generator, image: RgbImage) -> RgbImage:
-    """As from further away, or through a worse lens."""
+    """Lowers the image's resolution, as if it were taken from further away."""
     scale = rng.uniform(0.35, 0.75)
     small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return cv2.resize(small, size_of(image), interpolation=cv2.INTER_LINEAR)
 
 
 def overgrown(rng: Generator, image: RgbImage, most: float) -> RgbImage:
-    """Under drawn grass of the image's own colour, so that a leaf must be known by its parts."""
+    """Occludes up to `most` of the image with drawn grass of the image's own colour."""
     picture = image.astype(np.float32) / 255
     sward = Sward.random(rng, size_of(image), 1.1 * picture.mean(axis=(0, 1)), LEAF_LENGTH)
     picture = sward.overgrow(rng, picture, most * rng.random() ** 2, dry=0.5)
@@ -50,7 +50,7 @@ def overgrown(rng: Generator, image: RgbImage, most: float) -> RgbImage:
 
 
 def recolor(rng: Generator, image: RgbImage, settings: AugmentationSettings) -> RgbImage:
-    """Another camera on another day: white balance, saturation, exposure, gamma, focus, noise."""
+    """Jitters white balance, saturation, exposure, gamma, lighting, focus and noise."""
 
     def factor(strength: float, count: int = 1) -> Floats:
         return np.exp(rng.uniform(-1, 1, count) * strength * settings.color)
@@ -91,7 +91,7 @@ def _in_haze(rng: Generator, image: RgbImage) -> RgbImage:
 
 
 def _in_hard_light(rng: Generator, image: RgbImage) -> RgbImage:
-    """Sun that burns out the highlights, beside a shadow that only the blue sky lights."""
+    """Adds hard sunlight with clipped highlights, beside a bluish shadow."""
     edge = smooth_noise(rng, size_of(image), rng.uniform(70, 220)) + rng.uniform(-0.3, 1.2)
     sun = (edge * rng.uniform(4, 15)).clip(0, 1)
     shade, gain = rng.uniform(0.35, 0.7) * np.array([0.85, 1, 1.25]), rng.uniform(1.1, 1.6)

@@ -1,4 +1,4 @@
-"""An endless stream of augmented batches. Each depends on the seed and its step alone."""
+"""An endless stream of augmented batches, each determined by only the seed and its step."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -30,15 +30,15 @@ class Batch(NamedTuple):
     field: Tensor  # like `source`, with no rows when there is no field
     field_targets: Maps  # empty unless the field has pseudo-labels
     frames: Tensor  # which frame each row of `field` shows
-    views: Tensor  # and the 2 x 3 matrix from that frame to the row
+    views: Tensor  # the 2 x 3 matrix from that frame to the row's crop
 
 
 class BatchStream(Dataset[Batch]):
     recipe: Recipe
     seed: tuple[int, ...]
 
-    def share_out(self, rank: int, workers: int) -> None:
-        """Makes this the stream of one of several processes, read by that many loaders."""
+    def shard(self, rank: int, workers: int) -> None:
+        """Gives process `rank` batches of its own. `workers` is its number of data loaders."""
         self.seed += (rank,)
 
 
@@ -53,7 +53,7 @@ class Batches(BatchStream):
         grass: float = 0,
         pseudo_labels: Sequence[Labels] = (),
     ) -> None:
-        """`grass` is the most of a crop that is overgrown."""
+        """`grass` is the largest fraction of a crop that drawn grass may hide."""
         self.frames, self.pseudo_labels, self.grass = frames, pseudo_labels, grass
         self.recipe, self.encode, self.seed = recipe, encode, seed
         self.cropper = Cropper(sources, recipe)
@@ -67,7 +67,7 @@ class Batches(BatchStream):
         frames = rng.integers(len(self.frames), size=count).tolist() if self.frames else []
         views = [self._field_view(rng, frame) for frame in frames]
         field = [warp(self.frames[f], view, size) for f, view in zip(frames, views, strict=True)]
-        # Both domains get the same treatment, or a discriminator could tell them by it.
+        # Both domains are augmented alike, or a discriminator could tell them apart by that.
         images = [
             recolor(rng, each, self.recipe.augmentation)
             for each in (*(c.image for c in crops), *field)
@@ -85,8 +85,8 @@ class Batches(BatchStream):
             views=torch.from_numpy(np.array(views, np.float32)),
         )
 
-    def share_out(self, rank: int, workers: int) -> None:
-        super().share_out(rank, workers)
+    def shard(self, rank: int, workers: int) -> None:
+        super().shard(rank, workers)
         self.cropper.cache_bytes //= max(workers, 1)
 
     def _field_view(self, rng: Generator, frame: int) -> Floats:
@@ -109,6 +109,6 @@ def _shares(sources: Sequence[Sequence[LabelledImage]], recipe: Recipe) -> Float
             f"The recipe has {len(recipe.shares)} shares, and there are {len(sources)} sources. "
             "Give one for each --source, then for --dock and for --not-dock."
         )
-    # By the square root, so that a few real labels are heard beside thousands of scenes.
+    # The square root keeps a few real images from being swamped by thousands of scenes.
     shares = np.array(recipe.shares or np.sqrt([len(source) for source in sources]))
     return np.asarray(shares / shares.sum())

@@ -1,4 +1,4 @@
-"""What happens between training steps."""
+"""Lightning callbacks for loss curves, progress, checkpoints and validation."""
 
 import copy
 import time
@@ -17,7 +17,7 @@ from rumex_training.training.learner import Learner
 
 Curves = dict[str, list[tuple[int, float]]]
 
-_CURVE_STEPS = 5  # averaged into each point
+_CURVE_STEPS = 5  # steps averaged into each point of a curve
 
 
 class History(Callback):
@@ -29,7 +29,7 @@ class History(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         for name in list(trainer.callback_metrics):
-            # Taken out, so that a term which has ended is not drawn on at its last value.
+            # Popping keeps a term that has ended from being plotted on at its last value.
             self._recent.setdefault(name, []).append(float(trainer.callback_metrics.pop(name)))
         if trainer.global_step <= _CURVE_STEPS or trainer.global_step % _CURVE_STEPS == 0:
             for name, values in self._recent.items():
@@ -45,7 +45,7 @@ class History(Callback):
 
 
 class ShowProgress(Callback):
-    """A bar in a terminal, and a line for each tenth in a log."""
+    """Shows a bar in a terminal, and otherwise prints a line at every 10%."""
 
     def __init__(self, history: History) -> None:
         columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
@@ -77,7 +77,7 @@ class ShowProgress(Callback):
 
 
 class SaveOften(Callback):
-    """Saves before a step rather than after, when the last one's averaging is done too."""
+    """Saves a checkpoint periodically, before a step so that the last EMA update is included."""
 
     def __init__(self, path: Path, seconds: float) -> None:
         self._path, self._seconds, self._saved_at = path, seconds, time.monotonic()

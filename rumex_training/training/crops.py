@@ -20,11 +20,14 @@ from rumex_training.recipe import Recipe
 from rumex_training.synthesis.noise import log_uniform
 from rumex_training.training.augmentation import random_view, smeared, softened
 
-_NEAR_A_PLANT = 0.7  # the share of crops that are aimed at one; the rest fall anywhere
-_OWN_SCALES = (0.75, 2.0)  # small leaves are seen as they are, and none is blown up to a blur
-_MOST_TILES = 3  # along each side of a mosaic
+_NEAR_A_PLANT = 0.7  # the share of crops centred near a plant; the rest are placed uniformly
+# These cap the two ends of the scale range, so that small leaves are also trained on at their own
+# size and none is enlarged to a blur.
+_SCALE_CAPS = (0.75, 2.0)
+_MAX_TILES = 3  # along each side of a mosaic
 _SHORTEST_LEAF = 12  # pixels
-_SPECIES_SHOWS = 0.72  # of the scale at which the detector would see the picture
+# Below this fraction of the detector's own scale, a crop has too little detail to show species.
+_MIN_SPECIES_SCALE = 0.72
 _CACHE_BYTES = 3 * 2**30
 
 
@@ -42,16 +45,18 @@ class Cropper:
 
     def crop(self, rng: Generator, source: int) -> TrainingSample:
         settings = self.recipe.augmentation
-        picture = self._any_of(rng, source)
-        scale = log_uniform(rng, *self._scales(picture))
+        picture = self._random_picture(rng, source)
+        scale = log_uniform(rng, *self._scale_range(picture))
         tiles = math.ceil(settings.crop / (scale * min(size_of(picture.image))) - 0.3)
-        tiles = min(max(tiles, 1), _MOST_TILES) if settings.mosaic else 1
+        tiles = min(max(tiles, 1), _MAX_TILES) if settings.mosaic else 1
         side = settings.crop // tiles
         image = np.zeros((settings.crop, settings.crop, 3), np.uint8)
         parts: list[Labels] = []
         for left, top in product(range(0, tiles * side, side), repeat=2):
-            picture = self._any_of(rng, source) if parts else picture
-            tile = self._tile(rng, picture, float(np.clip(scale, *self._scales(picture))), side)
+            picture = self._random_picture(rng, source) if parts else picture
+            tile = self._tile(
+                rng, picture, float(np.clip(scale, *self._scale_range(picture))), side
+            )
             image[top : top + side, left : left + side] = tile.image
             parts.append(tile.labels.transformed(np.array([[1.0, 0, left], [0, 1, top]])))
         labels = Labels.concatenate(parts)
@@ -65,7 +70,7 @@ class Cropper:
         return TrainingSample(image, labels)
 
     def view(self, rng: Generator, picture: TrainingSample, scale: float, side: int) -> Floats:
-        """From the picture to a square of this side, mostly around one of its plants."""
+        """A random matrix from the picture to a square crop, usually near one of its plants."""
         settings, labels = self.recipe.augmentation, picture.labels
         focus = rng.random(2) * size_of(picture.image)
         plants = [*labels.counted.center, *(weed.mean(axis=0) for weed in labels.other_weeds)]
@@ -74,7 +79,7 @@ class Cropper:
         return random_view(rng, size_of(picture.image), focus, scale, side, settings.any_angle)
 
     def input_scale(self, image: RgbImage) -> float:
-        """At which the detector would see the picture."""
+        """The scale at which the detector would see the picture."""
         fit = Letterbox.fit if self.recipe.network == "paper" else Letterbox.within_area
         return fit(Region().within(image), self.recipe.input_size).scale
 
@@ -83,24 +88,24 @@ class Cropper:
     ) -> TrainingSample:
         view = self.view(rng, picture, scale, side)
         labels = clip_to_frame(picture.labels.transformed(view), (side, side))
-        if scale < _SPECIES_SHOWS * self.input_scale(picture.image):
+        if scale < _MIN_SPECIES_SCALE * self.input_scale(picture.image):
             labels = _of_unknown_species(labels)
         return TrainingSample(warp(picture.image, view, (side, side)), labels)
 
-    def _scales(self, picture: TrainingSample) -> Floats:
+    def _scale_range(self, picture: TrainingSample) -> Floats:
         settings, leaves = self.recipe.augmentation, picture.labels.counted
         if settings.leaf_length and len(leaves):
-            return np.minimum(np.divide(settings.leaf_length, leaves.length.max() + 1), _OWN_SCALES)
+            return np.minimum(np.divide(settings.leaf_length, leaves.length.max() + 1), _SCALE_CAPS)
         return np.multiply(settings.zoom, self.input_scale(picture.image))
 
-    def _any_of(self, rng: Generator, source: int) -> TrainingSample:
-        """A whole picture, at no more than the resolution that training can use."""
+    def _random_picture(self, rng: Generator, source: int) -> TrainingSample:
+        """A random picture of the source, downscaled to the largest scale that crops use."""
         key = source, int(rng.integers(len(self.sources[source])))
         if key in self._cache:
             return self._cache[key]
         entry = self.sources[source][key[1]]
         picture = TrainingSample(entry.read(), entry.labels)
-        if (scale := float(self._scales(picture).max())) < 1:
+        if (scale := float(self._scale_range(picture).max())) < 1:
             labels = picture.labels.transformed(scale * np.eye(2, 3))
             picture = TrainingSample(rescale(picture.image, scale), labels)
         if picture.image.nbytes <= self.cache_bytes:
@@ -110,5 +115,5 @@ class Cropper:
 
 
 def _of_unknown_species(labels: Labels) -> Labels:
-    """Without detail, another weed looks like a dock. Teaching it as none would teach guessing."""
+    """Turns other weeds into ignore regions, since without detail they look like dock."""
     return replace(labels, docks=labels.docks + labels.other_weeds, other_weeds=())

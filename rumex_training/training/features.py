@@ -15,7 +15,7 @@ from rumex_training.training.batches import Batch, Batches, BatchStream
 
 
 class FeatureBatches(BatchStream):
-    """Draws crops at random from batches whose features are kept in `folder`."""
+    """Samples crops at random from features that are computed once and cached in `folder`."""
 
     def __init__(
         self, batches: Batches, crops: int, features: Callable[[Tensor], Tensor], folder: Path

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
-_MOST_WORKERS = 12
+_MAX_WORKERS = 12
 _MIXED = {torch.float16: "16-mixed", torch.bfloat16: "bf16-mixed"}
 
 
@@ -29,7 +29,7 @@ class Hardware:
 
     @classmethod
     def choose(cls, device: str = "auto", devices: int = 1, nodes: int = 1) -> "Hardware":
-        """Also tells the user the choice, and why a GPU that is present is not it."""
+        """Chooses a device and logs it, with the reason if a GPU is present but unusable."""
         if device == "cpu":
             logger.info("Training on the CPU.")
             return cls("cpu", devices, nodes)
@@ -49,17 +49,17 @@ class Hardware:
 
     @property
     def workers(self) -> int:
-        """Loader processes. On a CPU they would only take cores from the network."""
+        """The number of loader processes. On a CPU they would only take cores from the network."""
         spare = max(usable_cores() // self.devices - 1, 0)
-        return min(spare, _MOST_WORKERS) if self.accelerator == "cuda" else 0
+        return min(spare, _MAX_WORKERS) if self.accelerator == "cuda" else 0
 
     def place(self, network: Network) -> Network:
-        """Ready to find leaves with, on this device."""
+        """Moves the network to this device, in eval mode."""
         return network.to(self.accelerator, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     @property
     def precision(self) -> torch.dtype:
-        """Of training's convolutions."""
+        """The dtype that convolutions use in training."""
         if has_bfloat16(self.accelerator):
             return torch.bfloat16
         return torch.float16 if self.accelerator == "cuda" else torch.float32
@@ -74,7 +74,7 @@ class Hardware:
             "devices": self.devices,
             "num_nodes": self.nodes,
             "precision": _MIXED.get(self.precision, "32-true"),
-            # Some methods leave a network out of a step.
+            # Some methods don't use all of their networks in every step.
             "strategy": "ddp_find_unused_parameters_true" if several else "auto",
         }
 

@@ -67,7 +67,7 @@ class Learner(lightning.LightningModule):
         budget: Budget,
         seed: int,
     ) -> "Learner":
-        """With the batches that the objectives ask for."""
+        """Builds a learner whose batches hold what the objectives need."""
         batches = Batches(
             sources,
             frames if objectives else [],
@@ -145,13 +145,13 @@ class Learner(lightning.LightningModule):
         self.steps_done += 1
         self.seconds_spent += now - self._last_tick
         self._last_tick = now
-        # One clock for all processes, or they would end at different steps.
+        # All processes use the first one's progress, or they would stop at different steps.
         progress = self.budget.progress(self.steps_done, self.seconds_spent)
         self.progress = self.trainer.strategy.broadcast(progress)
         self.trainer.should_stop = self.progress >= 1
 
     def train_dataloader(self) -> DataLoader[Batch]:
-        self.batches.share_out(self.global_rank, self.workers)
+        self.batches.shard(self.global_rank, self.workers)
         return DataLoader(
             self.batches,
             batch_size=None,
@@ -169,7 +169,7 @@ class Learner(lightning.LightningModule):
 
 
 def _update_ema(decay: float, averages: Any, currents: Any, updates: Tensor | int) -> None:
-    """The decay starts low, so that a short run's average is not mostly its start."""
+    """The decay starts low, so that the initial weights don't dominate a short run's EMA."""
     count = int(updates) + 1
     get_ema_multi_avg_fn(min(decay, count / (count + 3)))(averages, currents, updates)
 

@@ -32,7 +32,7 @@ class Trained:
 def fit(
     learner: Learner, hardware: Hardware, work: Path, validation: Sequence[LabelledImage] = ()
 ) -> Trained:
-    """Of several processes only the first returns; the others end here."""
+    """Trains the learner. In distributed training only rank 0 returns, and the others exit."""
     learner.workers = hardware.workers
     history, checkpoint = History(), work / CHECKPOINT
     callbacks: list[lightning.Callback] = [history, ShowProgress(history)]
@@ -45,7 +45,7 @@ def fit(
     for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="lightning")  # advice for other kinds of loop
+        warnings.filterwarnings("ignore", module="lightning")  # Lightning's tips don't apply here
         trainer = lightning.Trainer(
             **hardware.trainer_options(),
             callbacks=callbacks,

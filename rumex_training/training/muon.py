@@ -12,7 +12,7 @@ from torch import Tensor
 _MOMENTUM = 0.9
 _QUINTIC = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 4
-_ADAM_STEP = 0.2  # about the root mean square of Adam's steps, so that both can share a rate
+_ADAM_STEP = 0.2  # about the RMS of Adam's updates, so that both can share a learning rate
 
 
 class Muon(torch.optim.AdamW):
@@ -43,28 +43,31 @@ class Muon(torch.optim.AdamW):
         for each, step in zip(weights, steps, strict=True):
             size = group["lr"] * _ADAM_STEP * max(step.shape) ** 0.5
             each.sub_(step.unflatten(1, each.shape[1:]), alpha=size)
-            each.grad = None  # which makes AdamW pass it by
+            each.grad = None  # so that AdamW's step skips this weight
 
 
 def all_orthogonalized(matrices: list[Tensor]) -> list[Tensor]:
-    """A GPU is quickest on one padded stack, and a CPU without the padding."""
+    """Orthogonalises in one padded batch on a GPU, and one by one on a CPU, for speed."""
     if matrices[0].is_cpu:
         return [orthogonalized([matrix])[0] for matrix in matrices]
     return orthogonalized(matrices)
 
 
 def orthogonalized(matrices: list[Tensor]) -> list[Tensor]:
-    """The same directions with every singular value near one, by Newton-Schulz iteration."""
+    """Pushes each matrix's singular values towards 1, by Newton-Schulz iteration."""
     tall = [len(matrix) > matrix.shape[1] for matrix in matrices]
-    wide = [matrix.T if turn else matrix for matrix, turn in zip(matrices, tall, strict=True)]
+    wide = [
+        matrix.T if transposed else matrix
+        for matrix, transposed in zip(matrices, tall, strict=True)
+    ]
     rows, columns = (max(matrix.shape[axis] for matrix in wide) for axis in (0, 1))
     stack = wide[0].new_zeros(len(wide), rows, columns)
-    places = [stack[n, : len(matrix), : matrix.shape[1]] for n, matrix in enumerate(wide)]
-    torch._foreach_copy_(places, wide)
+    slots = [stack[n, : len(matrix), : matrix.shape[1]] for n, matrix in enumerate(wide)]
+    torch._foreach_copy_(slots, wide)
     a, b, c = _QUINTIC
     result = stack / (stack.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(_ITERATIONS):
         gram = result @ result.mT
         result = result.baddbmm(gram.baddbmm(gram, gram, beta=b, alpha=c), result, beta=a)
     stack.copy_(result)
-    return [place.T if turn else place for place, turn in zip(places, tall, strict=True)]
+    return [slot.T if transposed else slot for slot, transposed in zip(slots, tall, strict=True)]

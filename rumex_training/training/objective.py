@@ -24,14 +24,16 @@ class Step:
 
 
 class Objective(nn.Module):
-    """Its own networks, if it has any, learn at its own rate and are dropped after training."""
+    """An extra loss. Any networks in it have their own learning rate, and are not exported."""
 
     rate = 0.0
     betas = (0.9, 0.999)
-    pretrain_fraction = 0.0  # of the run, which it needs before the detector starts to learn
+    # the fraction of the run spent in `pretrain`, before the detector learns
+    pretrain_fraction = 0.0
     reads_features = True  # whether field frames have to pass through the detector
-    grass = 0.0  # the most of a crop that it wants hidden under drawn grass
-    pseudo_labels: Sequence[Labels] = ()  # of each frame; batches then bring `field_targets`
+    grass = 0.0  # the largest fraction of a crop to hide under drawn grass
+    # If these are given, one per field frame, batches include `field_targets`.
+    pseudo_labels: Sequence[Labels] = ()
 
     def forward(self, step: Step) -> Losses:
         """Weighted terms that join the detection loss."""

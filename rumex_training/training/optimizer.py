@@ -1,4 +1,4 @@
-"""Which weights learn how."""
+"""Builds the optimizer and its parameter groups."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -35,5 +35,5 @@ def build_optimizer(
 
 
 def _mixes_channels(weights: torch.Tensor) -> bool:
-    """Of one layer. Three axes are a stack of low-rank factors."""
+    """Whether this is a dense layer's or convolution's weight. 3D weights are LoRA stacks."""
     return weights.ndim in (2, 4) and weights.shape[1] > 1

@@ -1,11 +1,11 @@
-"""How far a run has come, and the learning rate there."""
+"""A run's progress, and the learning rate schedule."""
 
 import math
 from dataclasses import dataclass
 
 from rumex_training.recipe import OptimizerSettings
 
-_LAST_RATE = 0.02  # of the peak
+_LAST_RATE = 0.02  # the final learning rate, as a fraction of the peak
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Budget:
 
 
 def rate_factor(progress: float, settings: OptimizerSettings) -> float:
-    warmth = min(0.05 + progress / settings.warmup, 1) if settings.warmup else 1
+    warmup_factor = min(0.05 + progress / settings.warmup, 1) if settings.warmup else 1
     if settings.halvings is not None:
-        return warmth * 0.5 ** sum(progress >= halving for halving in settings.halvings)
-    return warmth * (_LAST_RATE + (1 - _LAST_RATE) * (1 + math.cos(math.pi * progress)) / 2)
+        return warmup_factor * 0.5 ** sum(progress >= halving for halving in settings.halvings)
+    return warmup_factor * (_LAST_RATE + (1 - _LAST_RATE) * (1 + math.cos(math.pi * progress)) / 2)

@@ -89,7 +89,7 @@ def test_a_scene_whose_leaves_are_all_hidden_is_read_as_one_without_dock(tmp_pat
 def test_scenes_are_the_same_on_any_number_of_cores(tmp_path, monkeypatch):
     write_bag(tmp_path / "grass", [np.full((96, 96, 3), (60, 110, 40), np.uint8)] * 2)
     grounds = [dock_free_ground(tmp_path / "grass")]
-    monkeypatch.setattr(dataset, "_SCENES_A_JOB", 1)
+    monkeypatch.setattr(dataset, "_SCENES_PER_JOB", 1)
     for cores in (1, 2):
         monkeypatch.setattr(dataset, "usable_cores", lambda cores=cores: cores)
         dataset.write_scenes(tmp_path / str(cores), 5, side=128, grounds=grounds)

@@ -1,4 +1,4 @@
-"""Opens the backend that was asked for, or the fastest that gives right answers."""
+"""Opens the requested backend, or the fastest one that passes the self-check."""
 
 import logging
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def open_backend(model: Model, name: BackendName = "auto", threads: int = 0) -> Backend:
-    """A backend that has reproduced the model's reference result. Only `auto` ever falls back."""
+    """Opens a backend and runs its self-check. Only `auto` falls back to another backend."""
     if name not in get_args(BackendName):
         known = ", ".join(get_args(BackendName))
         raise RumexError(f"There is no backend '{name}'. Choose one of {known}.")
@@ -28,7 +28,7 @@ def open_backend(model: Model, name: BackendName = "auto", threads: int = 0) -> 
 
 def _open_fastest(model: Model, threads: int) -> Backend:
     fallbacks = []
-    for name in _worth_trying():
+    for name in _gpu_candidates():
         try:
             backend = _open(model, name, threads)
             break
@@ -41,11 +41,15 @@ def _open_fastest(model: Model, threads: int) -> Backend:
     return backend
 
 
-def _worth_trying() -> Iterator[BackendName]:
-    """A GPU with no runtime for it is tried too, so that its owner hears why it stands idle."""
+def _gpu_candidates() -> Iterator[BackendName]:
+    """Yields the GPU backends to try, fastest first.
+
+    If there is an NVIDIA GPU but no runtime, TensorRT is tried anyway, so that its error tells the
+    user why the GPU is unused.
+    """
     if has_tensorrt := bool(find_spec("tensorrt")):
         yield "tensorrt"
-    # Not before it is needed: on some Jetsons, importing ONNX Runtime aborts the process.
+    # This import is late because importing ONNX Runtime aborts the process on some Jetsons.
     from rumex_perception.inference.backends.onnx_runtime import has_cuda
 
     if has_cuda():
@@ -59,7 +63,7 @@ def _open(model: Model, name: BackendName, threads: int) -> Backend:
         backend = _load(model, name, threads)
     except RumexError:
         raise
-    except Exception as error:  # the runtimes' errors share no narrower base
+    except Exception as error:  # the runtimes' errors share no narrower base class
         raise RumexError(
             f"The {name} backend could not load {model.path}: {error}. "
             "`rumex doctor` checks the installation."

@@ -1,4 +1,4 @@
-"""Built TensorRT engines. One serves only the model, release and GPU that it was built for."""
+"""Caches TensorRT engines, each valid for only one model, TensorRT version and GPU."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ Engine = TypeVar("Engine")
 
 
 def engine_path(graph: bytes, tensorrt_version: str, gpu: str) -> Path:
-    """`graph` is the ONNX file's content, which settles the precision too."""
+    """`graph` is the ONNX file's content, which also determines the precision."""
     key = f"{hashlib.sha256(graph).hexdigest()[:16]} {tensorrt_version} {gpu}"
     return cache_folder() / "engines" / (re.sub(r"[^\w.]+", "-", key) + ".engine")
 

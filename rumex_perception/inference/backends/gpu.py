@@ -1,7 +1,7 @@
-"""The little of CUDA's runtime API that TensorRT leaves to its caller.
+"""The few calls to CUDA's runtime API that TensorRT leaves to its caller.
 
-That API gives every thread the device's one primary context, so what one thread allocates
-another may use inside `selected_device`.
+That API gives every thread the device's primary context, so inside `selected_device` one thread may
+use what another allocated.
 """
 
 import weakref
@@ -20,7 +20,7 @@ _DEVICE = 0  # CUDA_VISIBLE_DEVICES chooses among several
 
 @contextmanager
 def selected_device() -> Iterator[None]:
-    """Gives the thread its own device back, since torch may be training there on another."""
+    """Selects our GPU, then restores the thread's previous one, where torch may be training."""
     earlier = _checked(runtime.cudaGetDevice())
     _checked(runtime.cudaSetDevice(_DEVICE))
     try:
@@ -35,7 +35,7 @@ def device_name() -> str:
 
 
 class Buffer:
-    """An array and its twin in the GPU's memory."""
+    """A host array and a GPU allocation of the same size."""
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.host = np.empty(shape, dtype)
@@ -44,7 +44,7 @@ class Buffer:
 
 
 class Stream:
-    """A queue of GPU work that does not wait for other streams, such as a build's."""
+    """A CUDA stream that does not wait for other streams, such as that of an engine build."""
 
     def __init__(self) -> None:
         self._stream = _checked(runtime.cudaStreamCreateWithFlags(runtime.cudaStreamNonBlocking))
@@ -67,7 +67,7 @@ class Stream:
 
 
 def _checked(result: tuple[Any, ...]) -> Any:
-    """Every call returns its status, and then its value if it has one."""
+    """Unpacks a CUDA call's (status, value) result, raising if the status is an error."""
     if result[0] == runtime.cudaError_t.cudaErrorMemoryAllocation:
         raise RumexError("The GPU is out of memory. Stop what else uses it, or use the CPU.")
     if result[0] != runtime.cudaError_t.cudaSuccess:

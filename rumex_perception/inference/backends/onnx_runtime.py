@@ -26,7 +26,7 @@ class OnnxRuntimeBackend:
 
     def __init__(self, model: Model, threads: int = 0) -> None:
         options = onnxruntime.SessionOptions()
-        # Left to itself, ONNX Runtime pins a thread to each core, even to those that taskset bars.
+        # By default ONNX Runtime pins a thread to every core, even those that taskset excludes.
         confined = usable_cores() != os.cpu_count()
         options.intra_op_num_threads = threads or (usable_cores() if confined else 0)
         # Spinning between frames would take the cores that the rest of the robot needs.
@@ -37,7 +37,7 @@ class OnnxRuntimeBackend:
     def run(self, image: RgbImage) -> Leaves:
         try:
             outputs = self._session.run(OUTPUT_NAMES, {INPUT_NAME: image[None]})
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class
             raise RumexError(
                 f"The {self.name} backend could not run the model: {error}. "
                 "`rumex doctor` checks the model and the installation."
@@ -47,7 +47,8 @@ class OnnxRuntimeBackend:
 
 class CudaBackend(OnnxRuntimeBackend):
     name: BackendName = "cuda"
-    _provider = (_CUDA, {"use_tf32": "0"})  # TF32 keeps no more digits than half precision
+    # TF32 is off because its mantissa is no longer than half precision's.
+    _provider = (_CUDA, {"use_tf32": "0"})
 
     def __init__(self, model: Model, threads: int = 0) -> None:
         if not has_cuda():

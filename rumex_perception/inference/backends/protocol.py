@@ -1,4 +1,4 @@
-"""What the detector asks of an inference runtime."""
+"""The interface between the detector and an inference runtime."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Protocol
@@ -14,17 +14,17 @@ BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
 
 
 class NonFiniteOutput(RumexError):
-    """Never to be taken for "no weeds"."""
+    """The model gave NaN or infinity. This is an error, so that it can't pass for "no weeds"."""
 
 
 class Backend(Protocol):
-    """May be opened on one thread and then run on one other."""
+    """A loaded model. One thread may open it and another run it, but only one may run it."""
 
     name: BackendName
     fallbacks: tuple[str, ...]  # why `auto` passed over each faster backend
 
     def run(self, image: RgbImage) -> Leaves:
-        """All of the model's rows for an image of its input size, in that image's pixels."""
+        """Returns every candidate leaf in an image of the model's input size, in its pixels."""
 
 
 def leaves_from(outputs: Sequence[Any]) -> Leaves:

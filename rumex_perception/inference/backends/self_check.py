@@ -1,4 +1,4 @@
-"""Holds a backend to the result that is stored in the model."""
+"""Checks a backend against the reference result that is stored in the model."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from rumex_perception.errors import RumexError
 from rumex_perception.inference.backends.protocol import Backend
 from rumex_perception.inference.model import Model
 
-HALVED = "converted to half precision"  # the last step in such a model's lineage
+HALVED = "converted to half precision"  # the last lineage entry of a half-precision model
 
 
 class Tolerance(NamedTuple):
@@ -23,7 +23,7 @@ def is_half(model: Model) -> bool:
 
 
 def check(backend: Backend, model: Model) -> None:
-    """Also warms the backend up, so that the first frame is no slower than the rest."""
+    """Raises unless the backend reproduces the reference. The run also warms the backend up."""
     reference = model.info.reference
     if reference is None or not reference.leaves:
         raise RumexError(

@@ -1,4 +1,4 @@
-"""Inference through TensorRT's own API, in the form that releases 10 and 11 share."""
+"""Inference through the part of TensorRT's API that releases 10 and 11 share."""
 
 import logging
 from functools import partial
@@ -15,7 +15,7 @@ from rumex_perception.inference.backends.protocol import BackendName, leaves_fro
 from rumex_perception.inference.model import INPUT_NAME, OUTPUT_NAMES, Model
 from rumex_perception.leaves import Leaves
 
-_LOG = trt.Logger(trt.Logger.WARNING)  # TensorRT keeps the first it is given, for good
+_LOG = trt.Logger(trt.Logger.WARNING)  # TensorRT keeps its first logger for the whole process
 
 logger = logging.getLogger(__name__)
 
@@ -67,16 +67,18 @@ def _build(graph: bytes, input_size: Size) -> bytes:
     if not parser.parse(graph):
         reasons = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))
         raise RumexError(f"TensorRT can't read the model: {reasons}. Choose another backend.")
-    network.get_input(0).shape = (1, *input_size[::-1], 3)  # which makes every shape static
+    # Fixing the input's shape makes every shape in the graph static.
+    network.get_input(0).shape = (1, *input_size[::-1], 3)
     config = builder.create_builder_config()
-    config.clear_flag(trt.BuilderFlag.TF32)  # TF32 keeps no more digits than half precision
+    # TF32 is off because its mantissa is no longer than half precision's.
+    config.clear_flag(trt.BuilderFlag.TF32)
     plan: Any = builder.build_serialized_network(network, config)
     _require(plan is not None, "build an engine")
     return bytes(memoryview(plan))
 
 
 def _require(succeeded: bool, action: str) -> None:
-    """TensorRT logs a failure and returns False or None."""
+    """Raises on failure, which TensorRT signals only by logging it and returning False or None."""
     if not succeeded:
         raise RumexError(
             f"TensorRT could not {action}; its log above says why. "

@@ -1,1 +1,1 @@
-"""Half precision, as a rewriting of the ONNX graph. Needs the `onnx` package, but not torch."""
+"""Converts ONNX graphs to half precision. This needs the `onnx` package, but not torch."""

@@ -9,36 +9,36 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from rumex_perception.errors import RumexError
 from rumex_perception.inference.fp16.selection import float_tensors, halvable_nodes
 
-_HALF = ":half"  # ends the name of every half-precision tensor
+_HALF = ":half"  # the suffix of every half-precision tensor's name
 
 
 def to_half(full: onnx.ModelProto) -> onnx.ModelProto:
-    """Inputs, outputs and metadata stay as they are."""
+    """Returns a half-precision copy with the same inputs, outputs and metadata."""
     chosen, floats = halvable_nodes(full), float_tensors(full)
     weights = {tensor.name: tensor for tensor in full.graph.initializer}
-    known = {*weights, *(value.name for value in full.graph.input), ""}
+    available = {*weights, *(value.name for value in full.graph.input), ""}
     nodes = []
     for index, node in enumerate(copy.deepcopy(full.graph).node):
         if index in chosen:
             _use_half_tensors(node, floats)
-        for name in [name for name in dict.fromkeys(node.input) if name not in known]:
-            twin = name.removesuffix(_HALF)
-            if twin in weights:
-                weights[name] = _halved(weights[twin])
+        for name in [name for name in dict.fromkeys(node.input) if name not in available]:
+            full_name = name.removesuffix(_HALF)
+            if full_name in weights:
+                weights[name] = _halved(weights[full_name])
             elif name.endswith(_HALF):
-                nodes.append(_cast(twin, name, TensorProto.FLOAT16))
+                nodes.append(_cast(full_name, name, TensorProto.FLOAT16))
             else:
                 nodes.append(_cast(name + _HALF, name, TensorProto.FLOAT))
         nodes.append(node)
-        known.update(node.input, node.output)
+        available.update(node.input, node.output)
     return _rebuilt(full, nodes, list(weights.values()))
 
 
 def emulated(half: onnx.ModelProto) -> onnx.ModelProto:
     """The same graph in FP32, with each half-precision result rounded as a GPU would store it.
 
-    Given the graph itself, ONNX Runtime's CPU provider keeps FP32 between layers, which hides
-    both rounding and overflow.
+    ONNX Runtime's CPU provider would run the half-precision graph with FP32 between its layers,
+    which hides both rounding and overflow.
     """
     nodes = []
     for node in copy.deepcopy(half.graph).node:
@@ -58,7 +58,7 @@ def emulated(half: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _use_half_tensors(node: NodeProto, floats: set[str]) -> None:
-    data = 1 if node.op_type == "Resize" else len(node.input)  # its scales are always FP32
+    data = 1 if node.op_type == "Resize" else len(node.input)  # Resize's scales stay FP32
     node.input[:data] = [name + _HALF if name in floats else name for name in node.input[:data]]
     node.output[:] = [name + _HALF for name in node.output]
 

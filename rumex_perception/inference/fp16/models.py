@@ -1,4 +1,4 @@
-"""Half-precision model files. Each keeps the full model's reference result, and is held to it."""
+"""Writes half-precision models, which must reproduce the full model's reference result."""
 
 from pathlib import Path
 
@@ -31,7 +31,7 @@ def write_half(full: Model, path: Path) -> Model:
 
 
 def emulate_half(full: Model, threads: int = 0) -> Backend:
-    """Gives on the CPU what half precision gives on a GPU, but for the order of sums."""
+    """A CPU backend that matches half precision on a GPU, apart from the order of summation."""
     return _emulate(to_half(onnx.load(full.path)), full, threads)
 
 

@@ -23,7 +23,11 @@ _CAN_BE_HALF = _LAYERS | {
 
 
 def halvable_nodes(model: onnx.ModelProto) -> set[int]:
-    """The network's body, by index: not decoding, and not what gives heads or sampling grids."""
+    """The indices of the nodes to convert to half precision.
+
+    Decoding stays in FP32, as do the first layer and the layers that compute heads or sampling
+    grids.
+    """
     nodes = model.graph.node
     heads = {name for node in nodes for name in node.output if name.startswith(HEAD_PREFIX)}
     if not heads:
@@ -32,13 +36,13 @@ def halvable_nodes(model: onnx.ModelProto) -> set[int]:
         )
     grids = {node.input[1] for node in nodes if node.op_type == "GridSample"}
     body = _upstream(nodes, heads) - _downstream(nodes, heads)
-    exact = _upstream(nodes, heads | grids, last=_LAYERS)
-    # The first layer may read raw pixels, and so take differences of large numbers.
-    exact.update([index for index, node in enumerate(nodes) if node.op_type in _LAYERS][:1])
+    kept_fp32 = _upstream(nodes, heads | grids, last=_LAYERS)
+    # The first layer may read raw pixels, and so subtract large numbers from each other.
+    kept_fp32.update([index for index, node in enumerate(nodes) if node.op_type in _LAYERS][:1])
     floats = float_tensors(model)
     return {
         index
-        for index in body - exact
+        for index in body - kept_fp32
         if nodes[index].op_type in _CAN_BE_HALF and floats.issuperset(nodes[index].output)
     }
 
@@ -54,9 +58,9 @@ def float_tensors(model: onnx.ModelProto) -> set[str]:
 def _upstream(
     nodes: Sequence[NodeProto], tensors: set[str], last: set[str] | None = None
 ) -> set[int]:
-    """The nodes that `tensors` are computed by, back to an operator in `last`, inclusive."""
+    """The nodes that compute `tensors`, tracing back up to and including an operator in `last`."""
     needed, found = set(tensors), set()
-    for index, node in reversed(list(enumerate(nodes))):  # ONNX keeps nodes in running order
+    for index, node in reversed(list(enumerate(nodes))):  # ONNX sorts nodes topologically
         if needed.intersection(node.output):
             found.add(index)
             if node.op_type not in (last or ()):

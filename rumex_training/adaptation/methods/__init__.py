@@ -1,1 +1,1 @@
-"""The adaptation methods, a module each."""
+"""The adaptation methods, one per module."""

@@ -1,4 +1,4 @@
-"""CycleGAN (Zhu et al., 2017): learns the field's look on patches, then lends it to the source."""
+"""CycleGAN (Zhu et al., 2017): trains on patches, then restyles source images as the field."""
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,7 @@ from rumex_training.training.batches import Batch
 from rumex_training.training.objective import Losses, Objective
 
 _REAL, _FAKE = 1.0, 0.0
-_PATCHES = 2  # from each domain, a step
+_PATCHES = 2  # per domain and step
 
 
 class CycleGan(Objective):
@@ -26,37 +26,47 @@ class CycleGan(Objective):
 
     def pretrain(self, batch: Batch) -> Losses:
         source, field = self._patches(batch.source), self._patches(batch.field)
-        there = self._one_way(source, field, self.to_field, self.to_source, self.field_critic)
-        back = self._one_way(field, source, self.to_source, self.to_field, self.source_critic)
-        return {name: there[name] + back[name] for name in there}
+        source_losses = self._direction_losses(
+            source, field, self.to_field, self.to_source, self.field_critic
+        )
+        field_losses = self._direction_losses(
+            field, source, self.to_source, self.to_field, self.source_critic
+        )
+        return {name: source_losses[name] + field_losses[name] for name in source_losses}
 
     @torch.no_grad()
     def restyle(self, source: Tensor) -> Tensor:
         return (self.to_field(source / 127.5 - 1).clamp(-1, 1) + 1) * 127.5
 
-    def _one_way(
-        self, start: Tensor, goal: Tensor, there: nn.Module, back: nn.Module, critic: nn.Module
+    def _direction_losses(
+        self,
+        real: Tensor,
+        real_target: Tensor,
+        forward: nn.Module,
+        inverse: nn.Module,
+        critic: nn.Module,
     ) -> Losses:
-        fake = there(start)
+        fake = forward(real)
         with held_still(critic):
-            fooling = least_squares(critic(fake), _REAL)
-        judging = least_squares(critic(goal), _REAL) + least_squares(critic(fake.detach()), _FAKE)
+            generator_loss = least_squares(critic(fake), _REAL)
+        loss_on_real = least_squares(critic(real_target), _REAL)
+        loss_on_fake = least_squares(critic(fake.detach()), _FAKE)
         return {
-            "generator": fooling,
-            "critic": judging / 2,
-            "cycle": self.settings.cycle * l1_loss(back(fake), start),
-            "identity": self.settings.identity * l1_loss(there(goal), goal),
+            "generator": generator_loss,
+            "critic": (loss_on_real + loss_on_fake) / 2,
+            "cycle": self.settings.cycle * l1_loss(inverse(fake), real),
+            "identity": self.settings.identity * l1_loss(forward(real_target), real_target),
         }
 
     def _patches(self, images: Tensor) -> Tensor:
-        """The images are random crops already, so their middles are random patches."""
+        """Takes centre patches, which are random since the images are random crops already."""
         start = max(images.shape[1] - self.settings.patch, 0) // 2
         middle = slice(start, start + self.settings.patch)
         return as_input(images[:_PATCHES, middle, middle]) / 127.5 - 1
 
 
 class Generator(nn.Module):
-    """Predicts a change to the image, starting from none, so a short run keeps the labels true."""
+    """Adds a residual to the image. It starts at zero, so labels stay valid in a short run."""
 
     def __init__(self, settings: recipe.CycleGanSettings) -> None:
         super().__init__()
@@ -90,7 +100,7 @@ class _Residual(nn.Module):
 
 
 def _critic(width: int) -> nn.Module:
-    """A PatchGAN that sees 70 pixels."""
+    """A PatchGAN discriminator with a receptive field of 70 pixels."""
     return nn.Sequential(
         nn.Conv2d(3, width, 4, 2, 1),
         nn.LeakyReLU(0.2),
@@ -102,5 +112,5 @@ def _critic(width: int) -> nn.Module:
 
 
 def _normed(layer: nn.Conv2d | nn.ConvTranspose2d, slope: float = 0.0) -> list[nn.Module]:
-    each_channel_alone = nn.GroupNorm(layer.out_channels, layer.out_channels)
-    return [layer, each_channel_alone, nn.LeakyReLU(slope)]
+    instance_norm = nn.GroupNorm(layer.out_channels, layer.out_channels)
+    return [layer, instance_norm, nn.LeakyReLU(slope)]

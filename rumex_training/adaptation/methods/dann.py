@@ -1,4 +1,4 @@
-"""Domain-adversarial training (Ganin et al., 2016): one classifier on the high features."""
+"""Domain-adversarial training (Ganin et al., 2016): a discriminator on high-level features."""
 
 from rumex_training import recipe
 from rumex_training.adaptation.methods.adversary import Adversary

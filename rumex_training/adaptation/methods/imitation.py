@@ -1,6 +1,7 @@
-"""Distillation on every crop: the student is taught the foundation teacher's maps and features.
+"""Distillation on every crop: the student learns the foundation teacher's maps and features.
 
-Unlike labels, they reach leaves that the teacher is in doubt about. Without a GPU it takes days.
+Unlike pseudo-labels, these soft targets also cover leaves that the teacher is unsure of. Without a
+GPU this takes days.
 """
 
 import torch
@@ -37,15 +38,18 @@ class Imitation(Objective):
         terms = torch.stack(list(step.network.loss(heads, targets).values()))
         losses = {"imitation": self.settings.imitation * terms.sum()}
         if self.settings.alignment:
-            likeness = cosine_similarity(self.to_tokens(step.source.high).float(), tokens)
-            losses["alignment"] = self.settings.alignment * (1 - likeness.mean())
+            similarity = cosine_similarity(self.to_tokens(step.source.high).float(), tokens)
+            losses["alignment"] = self.settings.alignment * (1 - similarity.mean())
         return losses
 
     @torch.no_grad()
     def _teacher_on(self, crops: Tensor) -> tuple[Tensor, Maps]:
-        """Its last tokens and its maps. Flipping them is cheaper than looking at each flip."""
-        looked_at = crops[: len(crops) // len(FLIPS)] if self.all_flips else crops
-        features = self.teacher.features(as_input(looked_at))
+        """Returns the teacher's last-block tokens, and its maps as targets.
+
+        With `all_flips` the teacher runs on the unflipped crops only, and its outputs are flipped.
+        """
+        teacher_crops = crops[: len(crops) // len(FLIPS)] if self.all_flips else crops
+        features = self.teacher.features(as_input(teacher_crops))
         tokens = features[:, Dino.channels - WIDTH : Dino.channels]
         tokens = tokens - tokens.mean(dim=(0, 2, 3), keepdim=True)
         targets = as_targets(self.teacher.head(features).heads)

@@ -1,4 +1,4 @@
-"""Self-training (Tarvainen and Valpola, 2017): the detector's own EMA labels plain frames."""
+"""Mean teacher (Tarvainen and Valpola, 2017): the detector's EMA labels unaugmented frames."""
 
 from collections.abc import Sequence
 
@@ -13,12 +13,12 @@ from rumex_training.training.objective import Losses, Objective, Step
 
 
 class MeanTeacher(Objective):
-    """The student learns what the teacher's four flips agree on, under drawn grass."""
+    """The student sees crops occluded by drawn grass, and learns the teacher's flip consensus."""
 
     def __init__(self, frames: Sequence[RgbImage], recipe: Recipe) -> None:
         super().__init__()
         self.frames, self.recipe, self.grass = frames, recipe, recipe.teacher.grass
-        self.found: dict[int, Consensus] = {}  # oldest first
+        self.found: dict[int, Consensus] = {}  # cached labels by frame, oldest first
 
     def forward(self, step: Step) -> Losses:
         settings, frames = self.recipe.teacher, step.batch.frames.tolist()
@@ -28,7 +28,7 @@ class MeanTeacher(Objective):
         for frame in frames:
             if frame not in self.found:
                 self.found[frame] = merge(predict_tta(detector.detect, self.frames[frame]))
-        # Fixed thresholds would teach a field of faintly seen docks as background, for good.
+        # With fixed thresholds, docks that score low at first would be learnt as background.
         thresholds = Thresholds.of_field(self.found.values(), settings)
         labels = [thresholds.pseudo_labels(self.found[frame]) for frame in frames]
         views, size = list(step.batch.views.cpu().numpy()), (self.recipe.augmentation.crop,) * 2

@@ -1,4 +1,4 @@
-"""Maximum mean discrepancy between the two domains' high features."""
+"""Maximum mean discrepancy between the two domains' high-level features."""
 
 import torch
 from torch import Tensor
@@ -22,7 +22,7 @@ class Mmd(Objective):
 
 
 def squared_mmd(first: Tensor, second: Tensor) -> Tensor:
-    """With a Gaussian kernel whose bandwidth is the mean squared distance between the rows."""
+    """Uses a Gaussian kernel whose bandwidth is the mean squared distance between the rows."""
     with torch.autocast(first.device.type, enabled=False):
         rows, split = torch.cat([first, second]).float(), len(first)
         norms = rows.square().sum(dim=1)

@@ -1,4 +1,4 @@
-"""What each method does to a network."""
+"""Builds and applies the adaptation method of a given name."""
 
 from collections.abc import Callable
 

@@ -18,7 +18,7 @@ _BATCH = 8
 def with_field_statistics(
     network: LeafNetwork, frames: Sequence[RgbImage], input_size: Size
 ) -> LeafNetwork:
-    # In one shape, so that they stack.
+    # All frames are letterboxed to one size, so that they stack into batches.
     inputs = [Letterbox.fit(Region().within(frame), input_size).cut(frame) for frame in frames]
     batches = torch.from_numpy(np.stack(inputs)).tensor_split(-(-len(inputs) // _BATCH))
     adapted = copy.deepcopy(network)

@@ -1,4 +1,4 @@
-"""The shapes in a "CVAT for images 1.1" file, as they were drawn."""
+"""Parses the shapes in a "CVAT for images 1.1" file, without interpreting them."""
 
 from dataclasses import dataclass
 from xml.etree import ElementTree
@@ -28,13 +28,13 @@ class Annotation:
     name: str
     size: Size
     subset: str
-    shapes: dict[str, list[Shape]]  # by CVAT's tag; those around whole plants by their label
+    shapes: dict[str, list[Shape]]  # by XML tag, except that whole-plant shapes are keyed by label
     tagged_no_dock: bool
-    faults: list[str]  # each left its shape out
+    faults: list[str]  # problems found; a faulty shape is left out of `shapes`
 
 
 def read_annotations(file: StoredFile) -> list[Annotation] | None:
-    """None if the file is XML of another kind."""
+    """Returns one annotation per image, or None if the XML file is not CVAT's."""
     try:
         root = ElementTree.fromstring(file.read_bytes(_MAX_BYTES))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
@@ -54,6 +54,7 @@ def read_annotations(file: StoredFile) -> list[Annotation] | None:
 
 
 def place(point: Floats) -> str:
+    """Formats a point for an error message."""
     return f"({point[0]:.0f}, {point[1]:.0f})"
 
 

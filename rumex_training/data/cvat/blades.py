@@ -1,4 +1,4 @@
-"""From an image's drawn shapes to its labels."""
+"""Converts an image's CVAT shapes to `Labels`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,9 +13,10 @@ from rumex_training.labels.labels import Labels, leaf_around
 
 
 def has_rumexleaves_boxes(annotations: Sequence[Annotation]) -> bool:
-    """RumexLeaves puts a box's centre in `xtl,ytl`, where CVAT puts a corner, and uses radians.
+    """Whether the boxes follow RumexLeaves: the centre in `xtl,ytl` and rotation in radians.
 
-    Files get merged and renamed, so the veins decide: they run through the boxes' centres.
+    CVAT puts a corner there. File names are unreliable, since files get merged and renamed, so this
+    tests which reading puts the boxes' centres nearer to the veins.
     """
     votes = 0.0
     for annotation in (each for each in annotations if each.shapes["box"]):
@@ -31,7 +32,7 @@ def has_rumexleaves_boxes(annotations: Sequence[Annotation]) -> bool:
 
 
 def labels_of(annotation: Annotation, rumexleaves_boxes: bool) -> tuple[Labels, list[str]]:
-    """The labels, and a note on each shape without a partner, which becomes a difficult leaf."""
+    """Returns the labels, and a note for each unpaired shape, which becomes a difficult leaf."""
     lines, polygons, boxes = (annotation.shapes[tag] for tag in ("polyline", "polygon", "box"))
     polylines = [line.values for line in lines]
     outlines = [polygon.values for polygon in polygons]
@@ -76,7 +77,7 @@ def _plants(shapes: list[Shape]) -> tuple[Floats, ...]:
 
 
 def _grouped(blades: list[Shape], lines: list[Shape]) -> dict[int, int]:
-    """A CVAT group of one blade and one polyline is a leaf, as in `rumex detect --cvat`."""
+    """Maps polyline to blade for each CVAT group of one of each, as `rumex detect` writes them."""
     blade_groups, line_groups = ([shape.group for shape in shapes] for shapes in (blades, lines))
     return {
         index: blade_groups.index(group)
@@ -92,7 +93,7 @@ def _corners(box: Floats, rumexleaves: bool) -> Floats:
 
 
 def _with_box(leaf: Leaves, corners: Floats) -> Leaves:
-    """A drawn box has no front: its length is the side that points most nearly to the tip."""
+    """Gives the leaf a drawn box, whose length is the side that points most nearly to the tip."""
     edges = np.roll(corners, -1, axis=0) - corners
     sides = np.linalg.norm(edges, axis=1)
     front = np.argmax(edges @ leaf.direction[0] / np.maximum(sides, 1e-9))

@@ -1,4 +1,4 @@
-"""One XML file of labels, joined to its photos."""
+"""Reads one XML file of labels, and finds its photos."""
 
 import logging
 from collections.abc import Mapping
@@ -24,15 +24,15 @@ class LabelledPhoto:
     name: str  # as in the XML
     file: StoredFile
     labels: Labels
-    subset: str  # of a CVAT project
+    subset: str  # the subset of the CVAT project, such as "Train"
     tagged_no_dock: bool
-    published: bool  # it is of RumexLeaves
+    published: bool  # whether the photo is part of RumexLeaves
 
 
 def read_label_file(xml: StoredFile, files: Mapping[Path, StoredFile]) -> list[LabelledPhoto]:
-    """Reports the faults of all images together, so that one visit to CVAT mends them.
+    """Reports the faults of all images together, so that one visit to CVAT can correct them.
 
-    Nobody can mend the published archive, so its faulty shapes and images are skipped.
+    Users can't correct RumexLeaves, so its faulty shapes and images are skipped instead.
     """
     annotations = read_annotations(xml)
     if not annotations:
@@ -48,11 +48,11 @@ def read_label_file(xml: StoredFile, files: Mapping[Path, StoredFile]) -> list[L
         faults += [f"{name}: {fault}" for fault in annotation.faults or unpaired]
         try:
             file = files[locate(annotation, folder, index)]
-            turn = to_upright(file, annotation.size)
+            upright_matrix = to_upright(file, annotation.size)
         except RumexError as error:
             faults.append(f"{name}: {error}")
             continue
-        labels = labels if turn is None else labels.transformed(turn)
+        labels = labels if upright_matrix is None else labels.transformed(upright_matrix)
         subset, no_dock = annotation.subset, annotation.tagged_no_dock
         photos.append(LabelledPhoto(name, file, labels, subset, no_dock, published))
     if faults and not published:

@@ -1,4 +1,4 @@
-"""The photo behind an annotation."""
+"""Finds and reads the photo that an annotation refers to."""
 
 from functools import partial
 from io import BytesIO
@@ -22,12 +22,12 @@ from rumex_training.data.cvat.annotations import Annotation
 from rumex_training.data.name_index import NameIndex
 from rumex_training.data.storage import StoredFile, parts_of
 
-# The EXIF orientations that swap the sides: is the upright x, and y, then reversed?
+# For each EXIF orientation that swaps width and height: whether x and y are then mirrored.
 _SIDEWAYS = {5: (0, 0), 6: (1, 0), 7: (1, 1), 8: (0, 1)}
 
 
 def locate(annotation: Annotation, folder: Path, index: NameIndex) -> Path:
-    """Where CVAT puts an image, else wherever under `folder` its name fits best."""
+    """Finds the image by name under `folder`. Of several matches, CVAT's usual place wins."""
     matches = index.best_matches(annotation.name)
     if len(matches) > 1:
         matches = [match for match in matches if mark_of(match) != DRAWING]
@@ -45,7 +45,7 @@ def locate(annotation: Annotation, folder: Path, index: NameIndex) -> Path:
 
 
 def to_upright(file: StoredFile, labelled_size: Size) -> Floats | None:
-    """Checks the photo's header against its labels, and gives the move that they need, if any.
+    """Checks the labelled size, and returns any matrix needed to turn the labels upright.
 
     Photos are read upright, but some labelling tools ignore the EXIF rotation.
     """

@@ -1,4 +1,4 @@
-"""What all networks that give the maps of layout.py have in common."""
+"""The targets, loss and decoding shared by the networks that output layout.py's maps."""
 
 from collections.abc import Mapping
 
@@ -23,7 +23,7 @@ class CenterNetwork(LeafNetwork):
 
     @staticmethod
     def in_all_flips(images: Tensor, maps: Maps) -> tuple[Tensor, Maps]:
-        """A batch of four times the size, with its targets. The batch itself comes first."""
+        """Returns the batch and its targets in all four flips, the unflipped one first."""
         parts = [targets.flipped(maps, *flip) for flip in FLIPS]
         joined = {name: torch.cat([part[name] for part in parts]) for name in maps}
         return torch.cat([flipped_images(images, *flip) for flip in FLIPS]), joined

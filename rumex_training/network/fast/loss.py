@@ -9,7 +9,7 @@ from rumex_training.network.fast.layout import BASE_MARK, LEAF_HEADS, SHIFT_UNIT
 
 
 def loss(heads: Maps, targets: Maps) -> dict[str, Tensor]:
-    # Weights instead of masks: to pick cells out, a GPU would have to be waited for.
+    # Cells are weighted instead of masked, since boolean indexing forces a GPU synchronisation.
     weight = targets["weight"][:, 0]
     leaf_weight = weight / weight.sum().clamp(min=1)
 
@@ -28,8 +28,11 @@ def loss(heads: Maps, targets: Maps) -> dict[str, Tensor]:
     )
     stalk_errors = (heads["stalk"].float() - targets["stalk"]).abs().mean(dim=1, keepdim=True)
     counted, species = targets["counted"], {}
-    if "dock" in heads:  # without that head, other weeds are background
-        counted, species = counted * (1 - targets["other_weed"]), {"dock": _species(heads, targets)}
+    if "dock" in heads:  # without the species head, other weeds count as background
+        counted, species = (
+            counted * (1 - targets["other_weed"]),
+            {"dock": _species_loss(heads, targets)},
+        )
     return species | {
         "heat": 3 * _quality_focal(heads["heat"], targets["heat"], counted),
         "shift": 3 * per_leaf(errors["shift"].sum(dim=1) * SHIFT_UNIT / extent),
@@ -44,22 +47,25 @@ def loss(heads: Maps, targets: Maps) -> dict[str, Tensor]:
     }
 
 
-def _species(heads: Maps, targets: Maps) -> Tensor:
-    """Other weeds' leaves are not labelled, so they count wherever the network sees one."""
+def _species_loss(heads: Maps, targets: Maps) -> Tensor:
+    """The species loss. Other weeds have no leaf labels, so predicted heat weights their cells."""
     logits, dock = heads["dock"].float(), targets["dock"]
     other = targets["other_weed"] * (heads["heat"].detach().float().sigmoid() ** 2 + 0.002)
-    missed, invented = softplus(-logits) * dock, softplus(logits) * other
-    return _mean_by_channel(missed, dock) + _mean_by_channel(invented, other, least=1.0) / 2
+    false_negative, false_positive = softplus(-logits) * dock, softplus(logits) * other
+    return (
+        _mean_by_channel(false_negative, dock)
+        + _mean_by_channel(false_positive, other, min_mass=1.0) / 2
+    )
 
 
 def _quality_focal(logits: Tensor, target: Tensor, counted: Tensor) -> Tensor:
-    """Cross-entropy against a soft target, muted where it is already near (Li et al., 2020)."""
+    """Quality focal loss (Li et al., 2020): cross-entropy scaled by the squared error."""
     logits = logits.float()
     entropy = binary_cross_entropy_with_logits(logits, target, reduction="none")
     return _mean_by_channel(entropy * (logits.sigmoid() - target) ** 2 * counted, target)
 
 
-def _mean_by_channel(errors: Tensor, mass: Tensor, least: float = 4.0) -> Tensor:
-    # The floor keeps a batch of bare grass from weighing many times more than any other.
-    totals = mass.sum(dim=(0, 2, 3)).clamp(min=least * len(mass))
+def _mean_by_channel(errors: Tensor, mass: Tensor, min_mass: float = 4.0) -> Tensor:
+    # The floor keeps a batch with few leaves from getting a much larger loss than the others.
+    totals = mass.sum(dim=(0, 2, 3)).clamp(min=min_mass * len(mass))
     return torch.mean(errors.sum(dim=(0, 2, 3)) / totals)

@@ -1,6 +1,7 @@
-"""The cells around points on a map.
+"""Reads the cells around points on a map.
 
-x and y stay apart, and the points are the last axis: runtimes are slow along a short one.
+x and y are separate tensors with the points on the last axis, since runtimes are slow when the last
+axis is short.
 """
 
 from collections.abc import Sequence
@@ -22,7 +23,7 @@ class Neighbours:
 
     @classmethod
     def of(cls, points: Tensor, shape: Sequence[int], radius: int) -> "Neighbours":
-        """Around B x N x 2 points. The border's cells stand in for those beyond it."""
+        """The cells around B x N x 2 points, clamped to the map's border."""
         steps = range(-radius, radius + 1)
         window = points.new_tensor([(x, y) for y in steps for x in steps])
         own = (points / STRIDE).floor()
@@ -34,11 +35,14 @@ class Neighbours:
         rows, columns = shape
         x, y = along(0, columns), along(1, rows)
         index = y * columns + x
-        index = torch.where(index >= 0, index, 0.0)  # in case of NaN
+        index = torch.where(index >= 0, index, 0.0)  # a NaN point must not index out of bounds
         return cls(index.long(), (x + 0.5) * STRIDE, (y + 0.5) * STRIDE)
 
     def read(self, maps: Tensor, layers: Tensor | None = None) -> Tensor:
-        """B x C x cells x N. With `layers`, one a point, `maps` is B x C x layers x H x W."""
+        """Gathers B x C x cells x N values from `maps`.
+
+        With `layers`, which gives each point's layer, `maps` is B x C x layers x H x W.
+        """
         index = (
             self.index
             if layers is None

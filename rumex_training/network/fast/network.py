@@ -42,7 +42,7 @@ class FastNetwork(CenterNetwork):
 
 
 class FirstFastNetwork(FastNetwork):
-    """The shape of models of format 1: the whole backbone, dense layers, and no species head."""
+    """The architecture of format 1: the whole backbone, dense convolutions, no species head."""
 
     mean: Tensor
     variance: Tensor

@@ -1,7 +1,7 @@
-"""Cuts MobileNetV4 down to what a detector needs, keeping what it learnt on ImageNet.
+"""Prunes MobileNetV4 to what a detector needs, keeping what it learnt on ImageNet.
 
-Many channels of its costliest layers say the same. Those that explain the others best are
-kept, and the next layer is refitted to them by least squares (an interpolative decomposition).
+Many channels of its costliest layers are redundant. Those that best predict the others are kept,
+and the next layer is refitted to them by least squares (an interpolative decomposition).
 """
 
 from typing import Any
@@ -16,8 +16,11 @@ from rumex_training.network.base import as_input
 from rumex_training.synthesis import draw_scene
 
 _STEM_CHANNELS, _STRIDE8_CHANNELS = 16, 64
-_EXPANDED_CHANNELS = {(2, 0): 128, (2, 5): 192, (3, 0): 320, (3, 1): 384, (3, 2): 384}  # by block
-_DEEPEST_BLOCKS = 4  # of 6. The fifth stage only widens the features for ImageNet's classifier.
+# The channels to keep, by (stage, block).
+_EXPANDED_CHANNELS = {(2, 0): 128, (2, 5): 192, (3, 0): 320, (3, 1): 384, (3, 2): 384}
+# The fourth stage keeps this many of its 6 blocks. The fifth stage is dropped, since it only widens
+# the features for ImageNet's classifier.
+_DEEPEST_BLOCKS = 4
 
 
 @torch.no_grad()
@@ -48,23 +51,30 @@ def slimmed(backbone: Any, pretrained: bool) -> tuple[nn.Sequential, nn.ModuleLi
 
 
 def _prune(layers: list[tuple[nn.Conv2d, Any]], after: Any, inputs: Tensor, count: int) -> None:
-    """Keeps `count` channels of a convolution and of any depthwise one that follows, each given
-    with its norm. `after` is the block that reads them."""
+    """Keeps `count` channels of a convolution, and of any depthwise one that follows it.
+
+    `layers` pairs each convolution with its batch norm. `after` is the block that reads their
+    output.
+    """
     after_norm = after.bn1 if hasattr(after, "bn1") else after.bn
     for layer, norm in layers:
         inputs = norm(layer(inputs))
     features = inputs.movedim(1, -1).flatten(0, -2).double()
     means, covariance = features.mean(dim=0), features.T.cov()
-    reading = (after.conv.weight / after_norm.running_var.sqrt()[:, None, None, None]).movedim(1, 0)
-    heard = reading.flatten(1).norm(dim=1)
+    next_weights = (after.conv.weight / after_norm.running_var.sqrt()[:, None, None, None]).movedim(
+        1, 0
+    )
+    importance = next_weights.flatten(1).norm(dim=1)
     rows = slice(None, None, max(len(features) // 4096, 1))
-    _, order = scipy.linalg.qr(((features - means) * heard)[rows].numpy(), mode="r", pivoting=True)
+    _, order = scipy.linalg.qr(
+        ((features - means) * importance)[rows].numpy(), mode="r", pivoting=True
+    )
     kept = torch.from_numpy(order[:count]).long()
     ridge = 1e-3 * covariance.diagonal().mean() * torch.eye(count)
     mixing = torch.linalg.solve(covariance[kept][:, kept] + ridge, covariance[kept])
-    lost = (means - means[kept] @ mixing).float()
+    mean_residual = (means - means[kept] @ mixing).float()
 
-    after_norm.running_mean -= torch.einsum("oihw,i->o", after.conv.weight, lost)
+    after_norm.running_mean -= torch.einsum("oihw,i->o", after.conv.weight, mean_residual)
     after.conv.weight = nn.Parameter(
         torch.einsum("oihw,ki->okhw", after.conv.weight, mixing.float())
     )
@@ -81,5 +91,5 @@ def _prune(layers: list[tuple[nn.Conv2d, Any]], after: Any, inputs: Tensor, coun
 def _sample_pictures() -> Tensor:
     rng = np.random.default_rng(0)
     scenes = np.stack([draw_scene(rng, (256, 256), leaf_length=80)[0] for _ in range(32)])
-    casts = rng.lognormal(0.1, 0.25, (len(scenes), 1, 1, 3))
-    return as_input(torch.from_numpy((scenes * casts).clip(0, 255)))
+    color_casts = rng.lognormal(0.1, 0.25, (len(scenes), 1, 1, 3))
+    return as_input(torch.from_numpy((scenes * color_casts).clip(0, 255)))

@@ -1,4 +1,4 @@
-"""Labels as the maps that the `fast` network should give."""
+"""Encodes labels as the `fast` network's target maps."""
 
 from collections.abc import Sequence
 
@@ -20,12 +20,12 @@ from rumex_training.network.fast.layout import (
     VECTORS,
 )
 
-_HEAT_SPREAD = 0.14  # of the blade's length and width
-_FAINTEST_DESCRIBING = 0.1  # cells with less heat than this need not describe the leaf
+_HEAT_SPREAD = 0.14  # the Gaussian's sigma, as a fraction of the blade's length and width
+_MIN_REGRESSION_HEAT = 0.1  # cells with less heat than this get no regression loss
 
 
 def encode(labels: Labels, size: Size) -> Maps:
-    """Each head's target, and where it holds: `weight`, `counted` and `other_weed`."""
+    """Each head's target, plus the loss masks `weight`, `counted` and `other_weed`."""
     columns, rows = size[0] // STRIDE, size[1] // STRIDE
     cells = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) * STRIDE
     maps: dict[str, np.ndarray] = {
@@ -34,7 +34,7 @@ def encode(labels: Labels, size: Size) -> Maps:
     leaves = labels.counted
     if len(leaves):
         maps |= _leaf_maps(leaves, cells) | _stem_maps(leaves, cells) | _mark_maps(leaves, cells)
-    on_leaf = maps["heat"] > _FAINTEST_DESCRIBING
+    on_leaf = maps["heat"] > _MIN_REGRESSION_HEAT
     unknown = [*labels.leaves.corners[labels.difficult], *labels.docks]
     maps["counted"] = ~_cells_under(unknown, rows, columns) | on_leaf
     maps["other_weed"] = _cells_under(labels.other_weeds, rows, columns)
@@ -48,7 +48,7 @@ def encode(labels: Labels, size: Size) -> Maps:
 
 
 def flipped(targets: Maps, x: int, y: int) -> Maps:
-    """A batch's targets for its images reversed along each axis that is given as -1."""
+    """The targets for a batch whose images are mirrored along each axis that is given as -1."""
     maps = {name: flipped_images(values, x, y) for name, values in targets.items()}
     for name, signs in (dict.fromkeys(VECTORS, (x, y)) | {"axis": (1, x * y)}).items():
         for first, sign in enumerate(signs):
@@ -58,16 +58,16 @@ def flipped(targets: Maps, x: int, y: int) -> Maps:
 
 
 def as_targets(heads: Maps) -> Maps:
-    """Another network's maps, doubts included, in the place of labels. Species is left out."""
+    """Turns a teacher's maps into soft targets for distillation, without the species map."""
     maps = {name: head.float() for name, head in heads.items() if name != "dock"}
     maps |= {name: maps[name].sigmoid() for name in ("heat", "mark", "stem")}
-    half_turn = torch.atan2(maps["axis"][:, 1:], maps["axis"][:, :1]) / 2
-    axis = torch.cat([half_turn.cos(), half_turn.sin()], dim=1)
+    axis_angle = torch.atan2(maps["axis"][:, 1:], maps["axis"][:, :1]) / 2
+    axis = torch.cat([axis_angle.cos(), axis_angle.sin()], dim=1)
     maps["heading"] = axis * (maps["heading"] * axis).sum(dim=1, keepdim=True).tanh()
     maps["size"] = maps["size"].clamp(-4, 4)
-    # Divided by the width, a leaf's cells together weigh as its length does, as in `encode`.
-    describing = maps["heat"] ** 2 * (maps["heat"] > 2 * _FAINTEST_DESCRIBING)
-    weight = describing / maps["size"][:, 1:].exp()
+    # Dividing by the width makes a leaf's total weight proportional to its length, as in `encode`.
+    regression_heat = maps["heat"] ** 2 * (maps["heat"] > 2 * _MIN_REGRESSION_HEAT)
+    weight = regression_heat / maps["size"][:, 1:].exp()
     return maps | {"weight": weight, "counted": torch.ones_like(weight)}
 
 
@@ -79,9 +79,10 @@ def _leaf_maps(leaves: Leaves, cells: Floats) -> dict[str, Floats]:
     distances = (((cells - leaves.center[:, None]) @ axes / spreads) ** 2).sum(axis=-1)
     heats = np.exp((distances.min(axis=1, keepdims=True) - distances) / 2)
     owner, heat = heats.argmax(axis=0), heats.max(axis=0)
-    weight = heat * (heat > _FAINTEST_DESCRIBING)
+    weight = heat * (heat > _MIN_REGRESSION_HEAT)
     weight /= np.bincount(owner, weight)[owner].clip(min=1e-6)
-    weight *= (sizes[:, 0] / UNIT_LENGTH).clip(0.3, 1.5)[owner]  # or the many small ones prevail
+    # Weighting by length keeps the many small leaves from dominating the loss.
+    weight *= (sizes[:, 0] / UNIT_LENGTH).clip(0.3, 1.5)[owner]
     relative = (leaves.keypoints[:, BASE:] - leaves.center[:, None]) / sizes[:, :1, None]
     bend = relative - np.array(TEMPLATE)[:, None] * direction[:, None]
     return {

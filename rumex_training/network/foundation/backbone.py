@@ -12,14 +12,15 @@ from rumex_training.network.hub import downloaded_weights
 from rumex_training.network.precision import has_bfloat16
 
 BACKBONE = "vit_small_patch14_reg4_dinov2.lvd142m"
-STRIDE = 16  # pictures are shrunk so that a token's 14 pixels are this many of theirs
-WIDTH = 384  # of a token
+STRIDE = 16  # Images are downscaled so that one 14-pixel patch covers this many of their pixels.
+WIDTH = 384  # channels of a token
 
 _PATCH, _DEPTH = 14, 12
-_BLOCKS = (4, 8, 11)  # early ones know edges, and late ones what a thing is
-_TUNED = {"attn.qkv": (3, 1), "attn.proj": (1, 1), "mlp.fc1": (4, 1), "mlp.fc2": (1, 4)}  # widths
+_BLOCKS = (4, 8, 11)  # early blocks carry edges, and late ones semantics
+# The layers that LoRA tunes, each with its output and input size in multiples of WIDTH.
+_TUNED = {"attn.qkv": (3, 1), "attn.proj": (1, 1), "mlp.fc1": (4, 1), "mlp.fc2": (1, 4)}
 _RANK = 8
-_TUNING_SCALE = 0.3  # lets the changes learn at the head's rate
+_TUNING_SCALE = 0.3  # lets LoRA's weights share the head's learning rate
 
 
 class Dino(nn.Module):
@@ -38,7 +39,7 @@ class Dino(nn.Module):
         shrunk = interpolate(standardized(images), size, mode="bilinear", antialias=True)
         device = images.device.type
         for block in self.transformer.blocks:
-            # On a CPU, fused attention in bfloat16 takes twice as long as its parts.
+            # On a CPU in bfloat16, fused attention takes twice as long as unfused.
             block.attn.fused_attn = device != "cpu" or not has_bfloat16(device)
         with torch.autocast(device, torch.bfloat16, enabled=has_bfloat16(device)):
             blocks = self.transformer.forward_intermediates(
@@ -47,7 +48,7 @@ class Dino(nn.Module):
         return torch.cat(blocks, dim=1).float()
 
     def embed(self, images: Tensor) -> Tensor:
-        """A unit vector for what lies along the middle of each picture."""
+        """A unit-length embedding of the horizontal band through the middle of each image."""
         tokens = self(images)[:, -WIDTH:]
         margin = tokens.shape[2] // 3
         return normalize(tokens[:, :, margin:-margin, 1:-1].mean(dim=(2, 3)), dim=1)
@@ -67,7 +68,7 @@ class Tuning(nn.Module):
         )
 
     def forward(self, dino: Dino, images: Tensor) -> Tensor:
-        """`dino` itself stays as it is."""
+        """Runs `dino` with the low-rank changes added, without modifying its weights."""
         weights = {}
         with torch.autocast(images.device.type, enabled=False):
             for layer, up, down in zip(_TUNED, self.up, self.down, strict=True):

@@ -1,5 +1,7 @@
-"""After Lavoie, Mahmoud and Waslander, "Large Self-Supervised Models Bridge the Gap in Domain
-Adaptive Object Detection" (CVPR 2025): frozen features carry a head from the source to any field.
+"""The foundation teacher, whose frozen DINOv2 features let a head generalise to new fields.
+
+It follows Lavoie, Mahmoud and Waslander, "Large Self-Supervised Models Bridge the Gap in Domain
+Adaptive Object Detection" (CVPR 2025).
 """
 
 from pathlib import Path
@@ -27,14 +29,16 @@ _WIDTH, _DETAIL = 128, 64
 
 
 class FoundationHead(CenterNetwork):
-    """Takes `FoundationNetwork.features` for images, so that it can train on cached ones."""
+    """Takes `FoundationNetwork.features` in place of images, so it can train on cached ones."""
 
     name = "foundation"
 
     def __init__(self) -> None:
         super().__init__()
         self.project = nn.Sequential(nn.Dropout2d(0.15), convolution(Dino.channels, _WIDTH, 1))
-        self.context = nn.ModuleList(convolution(_WIDTH, _WIDTH, 3, reach) for reach in (1, 2))
+        self.context = nn.ModuleList(
+            convolution(_WIDTH, _WIDTH, 3, dilation) for dilation in (1, 2)
+        )
         self.narrow = convolution(_WIDTH, 80, 1)
         self.detail = nn.Sequential(nn.Dropout2d(0.1), convolution(_DETAIL, 80, 1))
         self.merge = nn.Sequential(convolution(80, 64, 3), convolution(64, 80, 3))
@@ -54,11 +58,12 @@ class FoundationNetwork(CenterNetwork):
     backbone_name = BACKBONE
 
     def __init__(self, pretrained: bool = False) -> None:
-        """`pretrained` concerns the layers that see fine detail. DINOv2 is always needed."""
+        """`pretrained` affects only the MobileNet layers. DINOv2's weights are always loaded."""
         super().__init__()
         mobilenet = timm.create_model(fast.BACKBONE, pretrained)
         self.dino, self.tuning = Dino(), Tuning()
-        # Tokens are too coarse for a stem or a vein.
+        # DINOv2's tokens are too coarse for stems and veins, so MobileNet's first layers add
+        # detail.
         first_layers = "conv_stem", "bn1", "blocks.0", "blocks.1"
         self.detail = nn.Sequential(*map(mobilenet.get_submodule, first_layers))
         self.head = FoundationHead()

@@ -22,15 +22,15 @@ _RENAMES = (
     (r"\.modulator_conv\.", ".mask."),
     (r"\.regular_conv\.", ".kernel."),
 )
-_TRAINING_ONLY = ("attention_low.", "attention_high.")  # MAAD's
+_TRAINING_ONLY = ("attention_low.", "attention_high.")  # MAAD's attention modules
 
 
 def read_checkpoint(path: Path) -> tuple[PaperNetwork, ModelInfo]:
-    """The network in eval mode, and what a model made of it should say about itself."""
+    """Returns the network in eval mode, and the metadata for a model made from it."""
     tensors = {_renamed(name): tensor for name, tensor in _read_tensors(path).items()}
     tensors = {name: t for name, t in tensors.items() if not name.startswith(_TRAINING_ONLY)}
     network = PaperNetwork(pretrained=False)
-    if fault := _misfit(tensors, network.state_dict()):
+    if fault := _first_mismatch(tensors, network.state_dict()):
         raise RumexError(
             f"{path} does not hold the published network: {fault}. "
             "Give final_model.pth, or a ResNet-50 checkpoint of the RumexLeaves or MAAD program."
@@ -50,7 +50,7 @@ def _read_tensors(path: Path) -> dict[str, Tensor]:
         raise RumexError(f"There is no checkpoint at {path}. Give a .pth file.")
     try:
         with torch.serialization.safe_globals(_numpy_types()), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of pickle protocols; what matters is raised
+            warnings.simplefilter("ignore")  # about pickle protocols; real problems raise
             with path.open("rb") as file:
                 stored = torch.load(file, map_location="cpu", weights_only=True)
     except Exception as error:  # a damaged pickle can raise nearly anything
@@ -69,7 +69,7 @@ def _read_tensors(path: Path) -> dict[str, Tensor]:
 
 
 def _numpy_types() -> list[Any]:
-    """The checkpoints keep their scores as NumPy values, named as NumPy 1 or 2 names them."""
+    """The NumPy types to allow when unpickling scores, under their NumPy 1 and 2 names."""
     makers: list[Any] = [np.float64().__reduce__()[0], np.zeros(0).__reduce__()[0]]
     named = [
         (maker, f"numpy.{core}.multiarray.{maker.__name__}")
@@ -85,7 +85,7 @@ def _renamed(name: str) -> str:
     return name
 
 
-def _misfit(given: dict[str, Tensor], wanted: dict[str, Tensor]) -> str | None:
+def _first_mismatch(given: dict[str, Tensor], wanted: dict[str, Tensor]) -> str | None:
     for name, tensor in wanted.items():
         if name not in given:
             return f"{name} is missing"

@@ -1,4 +1,4 @@
-"""From the `paper` network's maps to leaves, in operators that export."""
+"""Decodes the `paper` network's maps to leaves, using only operators that export to ONNX."""
 
 from typing import NamedTuple
 
@@ -12,10 +12,10 @@ from rumex_training.network.operators import atan2, column_and_row
 from rumex_training.network.paper.targets import STRIDE, UNIT
 
 _PEAKS = 100
-_HEAT_CHANNELS = (0, 1, 1, 2, 3, 3, 3, 4)  # for each keypoint
-_LEAST_HEAT = 0.1
-_REACH = 0.1  # of the input's width
-_LEAST_STEM = 0.05  # of the blade's length
+_HEAT_CHANNELS = (0, 1, 1, 2, 3, 3, 3, 4)  # each keypoint's channel in kphm
+_MIN_HEAT = 0.1
+_SNAP_DISTANCE = 0.1  # a fraction of the input's width
+_MIN_STEM_LENGTH = 0.05  # a fraction of the blade's length
 _FAR = 1e4
 
 
@@ -26,10 +26,12 @@ class Peaks(NamedTuple):
 
     @classmethod
     def of(cls, logits: Tensor) -> "Peaks":
-        """Compares logits, which the sigmoid's rounding has not yet tied."""
+        """Finds local maxima in the logits, since the sigmoid's rounding would create ties."""
         height, width = logits.shape[-2:]
-        beaten = logits < functional.max_pool2d(logits, 3, stride=1, padding=1)
-        best, index = logits.masked_fill(beaten, -_FAR).flatten(2).topk(min(_PEAKS, height * width))
+        suppressed = logits < functional.max_pool2d(logits, 3, stride=1, padding=1)
+        best, index = (
+            logits.masked_fill(suppressed, -_FAR).flatten(2).topk(min(_PEAKS, height * width))
+        )
         return cls(best.sigmoid(), index, column_and_row(index, width))
 
     def pick(self, head: Tensor) -> Tensor:
@@ -64,14 +66,14 @@ def regress_keypoints(base: Tensor, kp: Tensor) -> Tensor:
 def refine_keypoints(keypoints: Tensor, kphm: Tensor) -> Tensor:
     """Moves each keypoint to the nearest peak of its channel, if one is within reach."""
     peaks = Peaks.of(kphm)
-    places = torch.where(peaks.score[..., None] > _LEAST_HEAT, (peaks.cell + 0.5) * STRIDE, -_FAR)
+    places = torch.where(peaks.score[..., None] > _MIN_HEAT, (peaks.cell + 0.5) * STRIDE, -_FAR)
     candidates = torch.stack([places[:, channel] for channel in _HEAT_CHANNELS], dim=1)
     points = keypoints.transpose(1, 2)
-    # x and y stay apart: runtimes are slow along an axis of two.
+    # x and y are separate tensors, since runtimes are slow when the last axis has length 2.
     dx, dy = (points[..., axis, None] - candidates[:, :, None, :, axis] for axis in (0, 1))
     nearness, nearest = (-(dx * dx + dy * dy)).topk(1)
     moved = candidates.gather(2, nearest.expand(-1, -1, -1, 2))
-    reach = _REACH * kphm.shape[-1] * STRIDE
+    reach = _SNAP_DISTANCE * kphm.shape[-1] * STRIDE
     return torch.where(-nearness < reach**2, moved, points).transpose(1, 2)
 
 
@@ -80,7 +82,7 @@ def _angle(encoded: Tensor) -> Tensor:
 
 
 def _has_stem(regressed: Tensor, length: Tensor) -> Tensor:
-    """No head says so, but the network learns to put a stemless leaf's points 0-2 on its base."""
+    """Infers a stem from its length, since a stemless leaf's points 0-2 are on its base."""
     offsets = regressed[:, :, :BASE] - regressed[:, :, BASE : BASE + 1]
     stem = (offsets * offsets).sum(dim=-1).amax(dim=-1).sqrt()
-    return stem / (stem + _LEAST_STEM * length)
+    return stem / (stem + _MIN_STEM_LENGTH * length)

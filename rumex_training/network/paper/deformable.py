@@ -24,16 +24,17 @@ class DeformableConv(nn.Module):
         self.kernel = nn.Conv2d(inputs, outputs, side, bias=bias)
 
     def forward(self, features: Tensor) -> Tensor:
-        if self.training and features.is_cpu:  # where torchvision's backward pass is slow
+        if self.training and features.is_cpu:  # torchvision's backward pass is slow on a CPU
             return self.everywhere(features)
         offset, mask = self.offset(features), 2 * self.mask(features).sigmoid()
         weight, bias = self.kernel.weight, self.kernel.bias
         return deform_conv2d(features, offset, weight, bias, padding=self.side // 2, mask=mask)
 
     def everywhere(self, features: Tensor) -> Tensor:
-        """`forward` through GridSample.
+        """Computes `forward` with GridSample.
 
-        Sampling is linear and slow, so each tap's weights go first and leave fewer channels.
+        Sampling is linear and slow, so each tap's weights are applied first, which leaves fewer
+        channels to sample.
         """
         batch, inputs, height, width = features.shape
         by_tap = self.kernel.weight.permute(2, 3, 0, 1).reshape(-1, inputs, 1, 1)
@@ -48,7 +49,7 @@ class DeformableConv(nn.Module):
         return result if self.kernel.bias is None else result + self.kernel.bias[:, None, None]
 
     def at(self, read: Reader, cells: Tensor) -> Tensor:
-        """`forward` at a few cells alone, B x N x 2 -> B x N x C, of the map behind `read`."""
+        """Computes `forward` at B x N x 2 cells of the map that `read` samples: B x N x C."""
         regular = cells[:, :, None] + self._tap_positions(cells)
         patches = read(regular)
         offset = _as_xy(_convolve(self.offset, patches).unflatten(-1, (self.taps, 2)))
@@ -89,7 +90,7 @@ def cell_grid(features: Tensor) -> Tensor:
 
 
 def read_map(features: Tensor, positions: Tensor) -> Tensor:
-    """Bilinear, with zeros outside."""
+    """Samples a map bilinearly, with zeros outside it."""
     scale = positions.new_tensor([2 / features.shape[3], 2 / features.shape[2]])
     return functional.grid_sample(features, (positions + 0.5) * scale - 1, align_corners=False)
 

@@ -14,7 +14,8 @@ from rumex_training.network.paper.targets import CHANNELS, encode
 
 BACKBONE = "resnet50.tv_in1k"
 
-_MEAN = (0.43069705, 0.47480908, 0.32581365)  # the authors use it as the deviation too
+# The authors use this mean as the standard deviation too.
+_MEAN = (0.43069705, 0.47480908, 0.32581365)
 _NECK_CHANNELS = (2048, 256, 128, 64)
 _HEAT_BIAS = -2.19
 _REGRESSION_WEIGHTS = {"off": 1, "obb": 10, "kp": 10}
@@ -45,7 +46,7 @@ class PaperNetwork(LeafNetwork):
         self.obb = DeformableHead(self.high_channels, CHANNELS["obb"])
         self.kp = DeformableHead(self.high_channels, CHANNELS["kp"])
         for part in (self.neck, self.off, self.obb, self.kp):
-            part.apply(_start_small)
+            part.apply(_init_small_weights)
         for head in (self.hm, self.kphm):
             nn.init.constant_(head.get_parameter("2.bias"), _HEAT_BIAS)
 
@@ -78,7 +79,7 @@ class PaperNetwork(LeafNetwork):
         return assemble(bases, off, obb, kp, heads["kphm"])
 
     def heads_for_export(self, images: Tensor) -> Maps:
-        """The deformable heads are left to the decoder, which needs them at its peaks alone."""
+        """Leaves the deformable heads to the decoder, which computes them only at its peaks."""
         _, high = self.extract(images)
         for layer in self.neck:
             high = layer.everywhere(high) if isinstance(layer, DeformableConv) else layer(high)
@@ -108,7 +109,7 @@ def _plain_head(channels: int, outputs: int) -> nn.Sequential:
     )
 
 
-def _start_small(layer: nn.Module) -> None:
+def _init_small_weights(layer: nn.Module) -> None:
     if isinstance(layer, nn.Conv2d):
         nn.init.normal_(layer.weight, std=0.001)
         if layer.bias is not None:
@@ -117,6 +118,6 @@ def _start_small(layer: nn.Module) -> None:
 
 def _focal_loss(logits: Tensor, target: Tensor, ignored: Tensor) -> Tensor:
     heat, peak = logits.sigmoid(), target == 1
-    missed = (1 - heat) ** 2 * functional.softplus(-logits)
-    invented = (1 - ignored) * (1 - target) ** 4 * heat**2 * functional.softplus(logits)
-    return torch.where(peak, missed, invented).sum() / peak.sum().clamp(min=1)
+    positive_loss = (1 - heat) ** 2 * functional.softplus(-logits)
+    negative_loss = (1 - ignored) * (1 - target) ** 4 * heat**2 * functional.softplus(logits)
+    return torch.where(peak, positive_loss, negative_loss).sum() / peak.sum().clamp(min=1)

@@ -1,4 +1,4 @@
-"""What the `paper` network should answer for an image's labels."""
+"""Encodes labels as the `paper` network's target maps."""
 
 from itertools import pairwise
 
@@ -12,8 +12,8 @@ from rumex_training.labels.labels import Labels
 from rumex_training.network.base import Maps
 
 STRIDE = 4
-# Distances are fractions of the published input's side. It stays the unit at any other input
-# size, which a convolution can't see, so that the same weights serve them all.
+# Distances are fractions of the published input's side. The unit stays the same at other input
+# sizes, since a convolution can't see the input's size, so the same weights work for all.
 UNIT = 512
 CHANNELS = {"hm": 1, "off": 2, "obb": 6, "kp": 3 * KEYPOINTS, "kphm": 5}
 # The keypoints that each channel of kphm joins up.
@@ -23,7 +23,7 @@ _OVERLAP = 0.7
 
 
 def encode(labels: Labels, size: Size) -> Maps:
-    """A map for each head; `labelled` marks the bases, and `ignored` where heat is not judged."""
+    """Each head's target, plus masks: `labelled` for the bases, `ignored` for no heat loss."""
     shape = size[1] // STRIDE, size[0] // STRIDE
     names = CHANNELS | {"labelled": 1, "ignored": 1}
     maps = {name: np.zeros((channels, *shape), np.float32) for name, channels in names.items()}
@@ -35,11 +35,11 @@ def encode(labels: Labels, size: Size) -> Maps:
         cells = np.floor(points / STRIDE).astype(np.int32) - (points == size)
         x, y = cells[BASE]
         if labels.difficult[index] or not (0 <= x < shape[1] and 0 <= y < shape[0]):
-            _cover(maps["ignored"][0], outline / STRIDE, cells, radius)
+            _mark_ignored(maps["ignored"][0], outline / STRIDE, cells, radius)
             continue
-        _stamp(maps["hm"][0], cells[[BASE]], radius)
+        _draw_gaussians(maps["hm"][0], cells[[BASE]], radius)
         for heat, line in zip(maps["kphm"], HEAT_LINES, strict=True):
-            _stamp(heat, _cells_along(cells[list(line)]), radius)
+            _draw_gaussians(heat, _cells_along(cells[list(line)]), radius)
         maps["labelled"][0, y, x] = 1
         maps["off"][:, y, x] = points[BASE] / STRIDE - (x, y)
         maps["obb"][:, y, x] = _box_about_base(leaf)
@@ -50,7 +50,7 @@ def encode(labels: Labels, size: Size) -> Maps:
 
 
 def gaussian_radius(length: float, width: float) -> int:
-    """CenterNet's radius. Of its three cases, the third is the least for every box."""
+    """CenterNet's Gaussian radius. Of its three cases, the third is always the smallest."""
     half_sum = _OVERLAP * (length + width)
     return int(np.sqrt(half_sum**2 + 4 * _OVERLAP * (1 - _OVERLAP) * length * width) - half_sum)
 
@@ -74,7 +74,7 @@ def _cells_along(corners: np.ndarray) -> np.ndarray:
     return np.vstack([corners, *steps]).round().astype(int)
 
 
-def _stamp(heat: Floats, cells: np.ndarray, radius: int) -> None:
+def _draw_gaussians(heat: Floats, cells: np.ndarray, radius: int) -> None:
     side = 2 * radius + 1
     profile = np.exp(-(np.arange(-radius, radius + 1) ** 2) / (2 * (side / 6) ** 2))
     bump = np.outer(profile, profile)
@@ -84,6 +84,6 @@ def _stamp(heat: Floats, cells: np.ndarray, radius: int) -> None:
         np.maximum(window, part[: window.shape[0], : window.shape[1]], out=window)
 
 
-def _cover(ignored: Floats, outline: Floats, line: np.ndarray, radius: int) -> None:
+def _mark_ignored(ignored: Floats, outline: Floats, line: np.ndarray, radius: int) -> None:
     cv2.fillPoly(ignored, [np.floor(outline).astype(np.int32)], 1)
     cv2.polylines(ignored, [line.astype(np.int32)], False, 1, thickness=2 * radius + 3)
