@@ -4,15 +4,11 @@ python benchmarks/drive.py
 """
 
 import argparse
-import sys
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from support.drive import DRIVES
-from support.drive_frames import follow, plants_listed, reports_of, score
+from rumex_training.synthesis.drive import DRIVES, follow, reports_of, score
+from rumex_training.synthesis.drive.scenarios import plants_listed
 
 
 def main():
@@ -22,7 +18,7 @@ def main():
     print("| Drive | Docks | Ids | Median error (mm) | Largest (mm) |")
     print("|---" * 5 + "|")
     for name, drive in DRIVES.items():
-        drives = [replace(drive, seed=seed) for seed in seeds]
+        drives = [drive.with_pasture(seed=seed) for seed in seeds]
         scores = [score(each, reports_of(follow(each))) for each in drives]
         ids = np.concatenate([each.ids for each in scores])
         errors = 1000 * np.concatenate([each.errors for each in scores])

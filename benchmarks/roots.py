@@ -4,7 +4,6 @@ python benchmarks/roots.py $RUMEX_TEST_DATA/data/field --model models/starter
 """
 
 import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +12,8 @@ from scipy.optimize import linear_sum_assignment
 from rumex_perception.detector import Detector
 from rumex_perception.plants import find_plants
 from rumex_training.data.datasets import read_labelled
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from support.drive_frames import COVERING
-from support.pasture import FIELD_MM_A_PIXEL
+from rumex_training.synthesis.drive.photos import FIELD_MM_A_PIXEL
+from rumex_training.synthesis.drive.scoring import COVERING
 
 
 def root_errors(truths, found):

@@ -21,19 +21,41 @@ from rumex_perception import Detector
 from rumex_perception.inference.model import STARTER
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from support.drive import START, Drive, moved, pose
-from support.drive_frames import during, frames_of, jump_at, localize, reports_of, score
-from support.pasture import row_of_docks
 from support.ros_detector import running, use_dds_profile
 from support.strikes import ROSETTE, TOOL, example, hits, strike_through_ros, struck_place
 
+from rumex_perception.poses import inverse, pose_from, quaternion_from, transform_points
+from rumex_training.data.datasets import read_labelled
+from rumex_training.synthesis.drive import (
+    Drift,
+    FieldPhotos,
+    SimulatedDrive,
+    during,
+    frames_of,
+    jump_at,
+    localize,
+    out_and_back,
+    reports_of,
+    row_of_docks,
+    score,
+)
+
 LATENCY = 0.04  # seconds from a frame's stamp to its list
+
+
+def out_back_and_out(data, docks, seed):
+    photos = FieldPhotos(read_labelled(data / "field"), data / "cutouts" / "backgrounds")
+    drive = row_of_docks(photos, docks, seed)
+    end = drive.route.legs[0].distance
+    # A bend of 0 would shift the pictures by 0.1 mm from those behind the documented figures.
+    route = out_and_back(end, 0, end, bend=1e-6)
+    return replace(drive, route=route, drift=Drift.of(0.03, creep=0.002), stamp_error=0.03)
 
 
 def faults_on(drive):
     """Most strike every 7 s, so that they meet docks at every stage of the way to the tool."""
     starts, rng = np.arange(5, drive.times[-1], 7), np.random.default_rng(0)
-    upwards = pose((0, 0, 0), (np.pi, 0, 0))
+    upwards = pose_from((0, 0, 0), quaternion_from(np.pi, 0, 0))
 
     def every(seconds, **changes):
         return [during(start, start + seconds, **changes) for start in starts]
@@ -44,7 +66,7 @@ def faults_on(drive):
         "white frames": every(1, cover=254),
         "repeated picture": [during(t, t + 1, shown=t) for t in starts],
         "stuck odometry": [during(t, t + 1, pose=drive.odometry(t)) for t in starts],
-        "camera looks up": every(1, mount=drive.mount @ upwards),
+        "camera looks up": every(1, mount=drive.camera.mount @ upwards),
         "a frame from elsewhere": every(0.1, shown=lambda frame: frame.time + 2.1),
         "pose jumps 0.3 m": [
             jump_at(t, 0.3 * np.cos(turn), 0.3 * np.sin(turn))
@@ -71,9 +93,9 @@ class Run:
 
     def take(self, frame, result):
         self.results.append((frame, result))
-        now = START + frame.time + self.drive.stamp_error + LATENCY
+        now = self.drive.start + frame.time + self.drive.stamp_error + LATENCY
         if (tracks := result.tracks) is not None:
-            near = moved(np.linalg.inv(frame.pose), tracks.position)
+            near = transform_points(inverse(frame.pose), tracks.position)
             deviations = np.sqrt(tracks.covariance[:, 0, 0] + tracks.covariance[:, 1, 1])
             roots = map(example.Root, near[:, :2], tracks.position[:, :2], deviations)
             listed = dict(zip(map(str, tracks.id), roots, strict=True))
@@ -94,21 +116,21 @@ class Run:
 def without_ros(drive, scenarios, model):
     """All scenarios advance together, so that each picture is rendered and detected once."""
     detector, ground = Detector.open(model), drive.depth_image(0, leaves=False)
-    found = {}
+    found, rendered = {}, lru_cache(4)(drive.picture)
 
-    class Remembering(Drive):
-        picture = staticmethod(lru_cache(4)(drive.picture))
+    def picture(frame):
+        return rendered(frame.shown) if frame.cover is None else frame.picture(drive)
 
     def plants(frame):
         key = frame.shown, frame.cover
         if key not in found:
-            found[key] = detector.process(frame.picture(quick)).plants
+            found[key] = detector.process(picture(frame)).plants
         return found[key]
 
-    quick = Remembering(**{name: getattr(drive, name) for name in drive.__dataclass_fields__})
     runs = {name: Run(drive) for name in scenarios}
     streams = [
-        localize(quick, frames, None, plants, lambda _: ground) for frames in scenarios.values()
+        localize(drive, frames, plants=plants, depth=lambda _: ground, picture=picture)
+        for frames in scenarios.values()
     ]
     for moment in zip(*streams, strict=True):
         for run, (frame, result) in zip(runs.values(), moment, strict=True):
@@ -129,7 +151,7 @@ def through_ros(drive, scenarios, model):
 
 def show(drive, outcomes):
     clean = np.reshape(outcomes["none"][1], (-1, 2))
-    print(f"{len(drive.places)} docks")
+    print(f"{len(drive.pasture.places)} docks")
     print("| Fault | Once, within 100 mm | Twice | Beside the root | Bare ground | Caused by it |")
     print("|---" * 6 + "|")
     for name, (_, places) in outcomes.items():
@@ -145,7 +167,7 @@ def show(drive, outcomes):
     print(f"Without a fault, the strikes' median error is {1000 * np.median(errors):.0f} mm.")
     print("| Reports | Ids | Error: median, p95 (mm) | Deviation (mm) | In the 50%, 95% ellipse |")
     print("|---" * 5 + "|")
-    outward = [each for each in reports if each[0].time < drive.route[0] / drive.speed]
+    outward = [each for each in reports if each[0].time < drive.route.legs[0].seconds]
     for name, chosen in {"On the way out": outward, "All": reports}.items():
         result, ids = score(drive, chosen), {plant for _, plants in chosen for plant in plants}
         deviations = [np.trace(c[:2, :2]) ** 0.5 for _, each in chosen for _, c in each.values()]
@@ -159,15 +181,16 @@ def show(drive, outcomes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", type=Path, default=STARTER)
-    parser.add_argument("--fault", action="append", choices=faults_on(Drive()), help="default: all")
+    parser.add_argument(
+        "--fault", action="append", choices=faults_on(SimulatedDrive()), help="default: all"
+    )
     parser.add_argument("--docks", type=int, help="default: all 22")
     parser.add_argument("--seed", type=int, default=0, help="of the docks' order and places")
     parser.add_argument("--ros", action="store_true", help="through the real node; much slower")
     arguments = parser.parse_args()
-    data = Path(os.environ["RUMEX_TEST_DATA"], "data")
-    errors = {"drift": 0.03, "creep": 0.002, "stamp_error": 0.03}
-    drive = row_of_docks(data, arguments.docks, arguments.seed, **errors)
-    drive = replace(drive, route=(*drive.route, 0, *drive.route))
+    drive = out_back_and_out(
+        Path(os.environ["RUMEX_TEST_DATA"], "data"), arguments.docks, arguments.seed
+    )
     faults = faults_on(drive)
     scenarios = {
         name: frames_of(drive, *faults[name]) for name in ("none", *(arguments.fault or faults))

@@ -19,23 +19,34 @@ from side_by_side import CORES, describe_machine
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from support.oracle import write_oracle_model
-from support.pasture import DEFAULT_CAMERA, dock_pictures, pasture
-from support.survey import SIZE, THREE_PASSES, View, read_plants, scattered, score, view_of
+from support.survey import SIZE, three_passes, write_true_bag
 
-from rumex_training.synthesis.survey_drive import write_records
+from rumex_training.data.datasets import read_labelled
+from rumex_training.synthesis.drive import (
+    FieldPhotos,
+    Pasture,
+    passes,
+    read_plants,
+    records_of,
+    scattered,
+    score_survey,
+    write_records,
+)
+from rumex_training.synthesis.drive.scenarios import DEFAULT_CAMERA, SPACING
 
+PASSES, LENGTH = 3, 12
 CORNER, EXTENT = (-1.0, -0.9), (15.0, 3.4)  # of the pasture, which repeats beyond
 SAME_DOCK = 0.25  # metres; a plant that is farther from every root is another plant
 
 
 def real_docks(data, seed, times):
-    docks = dock_pictures(data)
-    roots = scattered(THREE_PASSES, apart=0.75, seed=seed, count=len(docks))
-    ground = pasture(data, docks[: len(roots)], roots, CORNER, EXTENT)
-    way = replace(THREE_PASSES, passes=THREE_PASSES.passes * times, seed=seed)
+    photos = FieldPhotos(read_labelled(data / "field"), data / "cutouts" / "backgrounds")
+    roots = scattered(PASSES, LENGTH, seed, apart=0.75)[: len(photos.docks)]
+    turf = photos.turf(photos.docks[: len(roots)], roots, CORNER, EXTENT)
     roots = np.vstack([np.add(roots, (0, EXTENT[1] * repeat)) for repeat in range(times)])
-    roots = roots[roots[:, 1] < (way.passes - 1) * way.spacing + 0.35]
-    return View(way=way, roots=roots, ground=ground, size=DEFAULT_CAMERA.size)
+    roots = roots[roots[:, 1] < (PASSES * times - 1) * SPACING + 0.35]
+    route, pasture = passes(PASSES * times, LENGTH, SPACING), Pasture(roots, turf=turf)
+    return replace(three_passes(seed), route=route, pasture=pasture, cameras=[DEFAULT_CAMERA])
 
 
 def survey(bag, out, model):
@@ -53,16 +64,16 @@ def survey(bag, out, model):
     return time.perf_counter() - start, ended[2].ru_utime + ended[2].ru_stime, peak / 1000
 
 
-def row(name, view, out, cost):
-    result = score(view, read_plants(out))
+def row(name, drive, out, cost):
+    result = score_survey(drive, read_plants(out))
     near = result.errors < SAME_DOCK
     times, errors = np.bincount(result.nearest[near]), 1000 * result.errors[near]
     wall, processor, peak = cost
     return (
-        *(name, len(view.places), np.count_nonzero(times), (times - 1).clip(0).sum()),
+        *(name, len(drive.pasture.places), np.count_nonzero(times), (times - 1).clip(0).sum()),
         f"{np.median(errors):.0f}, {errors.max():.0f}" if len(errors) else "",
         *((errors > 100).sum(), (~near).sum()),
-        *(f"{view.way.seconds:.0f}", f"{wall:.1f}", f"{processor:.1f}", f"{peak:.0f}"),
+        *(f"{drive.route.seconds:.0f}", f"{wall:.1f}", f"{processor:.1f}", f"{peak:.0f}"),
     )
 
 
@@ -77,12 +88,13 @@ def main():
     for seed in range(options.seeds):
         with TemporaryDirectory() as folder:
             bag, out = Path(folder, "true.mcap"), Path(folder, "true")
-            view, oracle = view_of(THREE_PASSES, seed), write_oracle_model(out.with_name("m"), SIZE)
-            rows.append(row("True leaves", view, out, survey(view.write(bag), out, oracle)))
+            drive, oracle = three_passes(seed), write_oracle_model(out.with_name("m"), SIZE)
+            write_true_bag(drive, bag)
+            rows.append(row("True leaves", drive, out, survey(bag, out, oracle)))
             bag, out = Path(folder, "real.mcap"), Path(folder, "real")
-            view = real_docks(options.data, seed, options.times)
-            write_records(bag, view.records(view.picture))
-            rows.append(row("Real docks", view, out, survey(bag, out, options.model)))
+            drive = real_docks(options.data, seed, options.times)
+            write_records(bag, records_of(drive))
+            rows.append(row("Real docks", drive, out, survey(bag, out, options.model)))
     print(describe_machine(CORES))
     print(
         "| Drive | Docks | Found | Doubles | Error: median, largest (mm) | Over 100 mm "

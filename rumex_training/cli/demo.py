@@ -18,8 +18,8 @@ from rumex_perception.recordings.bag.writer import write_bag
 from rumex_training.adaptation.names import Method
 from rumex_training.cli.adapt import adapt
 from rumex_training.cli.synthesize import synthesize
-from rumex_training.synthesis.drive import drive
-from rumex_training.synthesis.survey_field import write_survey_bag
+from rumex_training.synthesis.drive.demo import write_survey_bag
+from rumex_training.synthesis.scrolling import scrolling_scenes
 
 
 def demo(
@@ -31,7 +31,7 @@ def demo(
     refuse_occupied(out)
     bag, scenes, model = out / "bag", out / "scenes", out / "model"
     console.rule("A field bag, and labelled scenes")
-    write_bag(bag, drive(frames=30))
+    write_bag(bag, scrolling_scenes(frames=30))
     synthesize(scenes, count=120, seed=1000)
     console.rule("Adapting with MAAD")
     adapt([bag], model, [scenes], STARTER, Method.MAAD, steps=30, gate=False)

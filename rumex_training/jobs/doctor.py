@@ -13,7 +13,7 @@ from rumex_training.jobs.preparation import FieldScale, Preparation, open_labell
 from rumex_training.jobs.workspace import Workspace
 from rumex_training.network import NETWORKS, hub
 from rumex_training.network.foundation.network import FoundationNetwork
-from rumex_training.synthesis.drive import drive
+from rumex_training.synthesis.scrolling import scrolling_scenes
 from rumex_training.training.hardware import Hardware, explaining_gpu_memory
 from rumex_training.training.schedule import Budget
 
@@ -34,7 +34,7 @@ def smoke_test() -> tuple[str, str | None]:
     recipe = recipe_to_adapt(None, info)
     sources, labeller = Sources.open((), recipe.scenes), open_labeller(start, None, hardware)
     method = available_method(DEFAULT_METHOD, labeller)
-    frames = FieldFrames.of((("scene", image) for image in drive(4)), most_pixels=256**2)
+    frames = FieldFrames.of((("scene", image) for image in scrolling_scenes(4)), most_pixels=256**2)
     with scratch_folder() as work:
         preparation = Preparation(labeller, recipe, budget, Workspace(work))
         scale = FieldScale(info.input_size, None)

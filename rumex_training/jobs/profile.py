@@ -22,7 +22,7 @@ from rumex_training.jobs.adapt import Adaptation, recipe_to_adapt
 from rumex_training.network.base import as_input
 from rumex_training.network.foundation.network import FoundationNetwork
 from rumex_training.network.precision import keep_depthwise_in_float32
-from rumex_training.synthesis.drive import drive, labelled_drive
+from rumex_training.synthesis.scrolling import labelled_scrolling_scenes, scrolling_scenes
 from rumex_training.training.hardware import Hardware, explaining_gpu_memory
 from rumex_training.training.schedule import Budget
 
@@ -63,9 +63,9 @@ class Profile:
 def measure(hardware: Hardware, steps: int, work: Path, config: str | None = None) -> Profile:
     start, info = read_model(STARTER)
     recipe = recipe_to_adapt(config, info)
-    labeller, frame = Labeller(hardware.place(FoundationNetwork.read())), next(drive(1))
+    labeller, frame = Labeller(hardware.place(FoundationNetwork.read())), next(scrolling_scenes(1))
     source = default_source(recipe.scenes)  # made once, and so not timed
-    write_bag(work / "bag", drive(_FRAMES))
+    write_bag(work / "bag", scrolling_scenes(_FRAMES))
 
     job = Adaptation((work / "bag",), work / "model", Budget(steps), (source,), STARTER)
     job.config, job.gated = config, False
@@ -87,7 +87,7 @@ def measure(hardware: Hardware, steps: int, work: Path, config: str | None = Non
         return total.item()  # which waits for the device
 
     detector = Detector.open(result.model, backend="cpu", threshold=LOWEST_SCORE)
-    images, truths = zip(*labelled_drive(_FRAMES, seed=1), strict=True)
+    images, truths = zip(*labelled_scrolling_scenes(_FRAMES, seed=1), strict=True)
     return Profile(
         teacher=_seconds(lambda: labeller.find(frame, 1)),
         network=_seconds(forward_and_backward),

@@ -11,11 +11,11 @@ from PIL import Image
 from playwright.sync_api import expect
 from support.browser import chromium, chromium_path, drawn, enlarge
 from support.oracle import write_oracle_model
-from support.survey import SHORT, SIZE, View, read_plants, run_survey, view_of, without
+from support.survey import SHORT, SIZE, run_survey, write_true_bag
 
 from rumex_perception.survey.review import read_marks, review_pictures
+from rumex_training.synthesis.drive import read_plants, without
 
-VIEW = view_of(SHORT)
 NAME = "<img src=x onerror=alert(1)> <!--<script> $data Ærø.mcap"
 UNMARKED, DOCK = (0xD9, 0x48, 0x0F), (0x1C, 0x5F, 0xB8)
 
@@ -32,7 +32,7 @@ def browser():
 def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("made")
     model = write_oracle_model(folder / "model", SIZE)
-    run_survey(VIEW.write(folder / NAME), folder / "survey", model)
+    run_survey(write_true_bag(SHORT, folder / NAME), folder / "survey", model)
     return folder
 
 
@@ -129,8 +129,8 @@ def test_a_saved_review_is_obeyed_and_learnt_from(open_page, rumex, made, folder
     assert read_plants(again) == [plants[1] | {"review": "dock"}, *plants[2:]]
     expect(open_page(again).locator("#plant-1 [aria-pressed=true]")).to_have_text("Not dock")
 
-    bare = View(way=replace(SHORT, start=SHORT.start + 86400), roots=[(50, 50)])
-    bag = bare.write(tmp_path / "bare.mcap", without("fix"))
+    bare = replace(SHORT, start=SHORT.start + 86400).with_pasture(roots=[(50, 50)])
+    bag = write_true_bag(bare, tmp_path / "bare.mcap", without("fix"))
     run_survey(bag, tmp_path / "bare", made / "model", reviews=[review])
     page = open_page(tmp_path / "bare")
     expect(page.locator("#status")).to_have_text("No plants were found.")

@@ -4,11 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.drive import DRIVES, Drive
-from support.drive_frames import follow, frames_of, reports_of, score
 
 from rumex_perception import Localizer
 from rumex_perception.plants import find_plants
+from rumex_training.synthesis.drive import (
+    DRIVES,
+    Drift,
+    Pasture,
+    follow,
+    frames_of,
+    out_and_back,
+    reports_of,
+    score,
+)
+
+NO_DEPTH = DRIVES["no depth"]
 
 
 def scored(drive, **options):
@@ -20,28 +30,29 @@ def scored(drive, **options):
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("name", DRIVES)
 def test_each_plant_has_one_id_and_every_report_is_near_its_root(name, seed):
-    drive = replace(DRIVES[name], seed=seed)
+    drive = DRIVES[name].with_pasture(seed=seed)
     result = scored(drive)
     assert result.ids == [1, 1, 1, 1]
-    assert np.median(result.errors) < (0.03 if drive.drift else 0.01)
+    assert np.median(result.errors) < (0.03 if drive.drift.scale else 0.01)
     assert result.errors.max() < 0.07
 
 
 def test_the_covariance_is_neither_too_small_nor_too_large():
     """Odometry and stamps err by as much as the default settings say."""
-    result = scored(Drive(drift=0.03, stamp_error=0.03, depth=False))
+    result = scored(replace(NO_DEPTH, drift=Drift.of(0.03), stamp_error=0.03))
     assert result.covered >= 0.95
     assert 0.1 < np.median(result.distances) < 2
 
 
 @pytest.mark.parametrize(("rate", "speed"), [(30, 1.0), (6, 1.0), (3, 0.5), (5, 0.1)])
 def test_any_frame_rate_and_speed_will_do(rate, speed):
-    assert scored(Drive(rate=rate, speed=speed, route=(3,), depth=False)).ids == [1, 1, 1, 1]
+    drive = replace(NO_DEPTH, rate=rate, route=out_and_back(3, speed=speed))
+    assert scored(drive).ids == [1, 1, 1, 1]
 
 
 @pytest.mark.parametrize("rate", [10, 30])
 def test_a_plant_is_confirmed_after_the_same_distance_at_any_rate(rate):
-    drive = Drive(rate=rate, route=(1.5,), roots=((1.5, 0),), depth=False)
+    drive = replace(NO_DEPTH, rate=rate, route=out_and_back(1.5), pasture=Pasture([(1.5, 0)]))
     results = follow(drive)
     measured = next(frame.time for frame, result in results if result.measurements)
     listed = next(frame.time for frame, result in results if len(result.tracks))
@@ -50,7 +61,9 @@ def test_a_plant_is_confirmed_after_the_same_distance_at_any_rate(rate):
 
 @pytest.mark.parametrize("sightings", [range(3), range(40, 43), range(0, 120, 40)])
 def test_a_plant_seen_in_3_of_120_frames_is_never_listed(sightings):
-    drive = Drive(rate=30, speed=0.1, route=(0.4,), roots=((0.8, 0),), depth=False)
+    drive = replace(
+        NO_DEPTH, rate=30, route=out_and_back(0.4, speed=0.1), pasture=Pasture([(0.8, 0)])
+    )
 
     def plants(frame):
         return find_plants(drive.leaves(frame.time)) if round(30 * frame.time) in sightings else []
@@ -59,7 +72,7 @@ def test_a_plant_seen_in_3_of_120_frames_is_never_listed(sightings):
 
 
 def test_a_listed_plant_that_stays_unseen_in_view_is_withdrawn():
-    drive = Drive(route=(1.6,), roots=((1.6, 0),), depth=False)
+    drive = replace(NO_DEPTH, route=out_and_back(1.6), pasture=Pasture([(1.6, 0)]))
 
     def plants(frame):
         return find_plants(drive.leaves(frame.time)) if frame.time < 1.55 else []
@@ -69,16 +82,18 @@ def test_a_listed_plant_that_stays_unseen_in_view_is_withdrawn():
 
 
 def test_reversing_and_a_return_pass_keep_the_ids_and_list_only_near_plants():
-    drive = Drive(route=(5, 0, 5), speed=1, drift=0.02, creep=0.005, depth=False)
+    drive = replace(
+        NO_DEPTH, route=out_and_back(5, 0, 5, speed=1), drift=Drift.of(0.02, creep=0.005)
+    )
     localizer = Localizer()
-    results = follow(drive, frames_of(drive), localizer)
+    results = follow(drive, frames_of(drive), [localizer])
     assert score(drive, reports_of(results)).ids == [1, 1, 1, 1]
     assert not len(results[-1][1].tracks)
     assert len(localizer.remembered()) == 4
 
 
 def test_between_looks_the_list_is_repeated_and_no_plants_are_asked_for():
-    drive, asked = Drive(rate=30, route=(1.5,), depth=False), []
+    drive, asked = replace(NO_DEPTH, rate=30, route=out_and_back(1.5)), []
 
     def plants(frame):
         asked.append(frame.time)

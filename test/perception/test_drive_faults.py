@@ -2,24 +2,29 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
-from support.drive import START, Drive, pose
-from support.drive_frames import (
+
+from rumex_perception import Localizer
+from rumex_perception.poses import level_pose, pose_from, quaternion_from
+from rumex_training.synthesis.drive import (
+    DRIVES,
+    START,
+    Pasture,
+    SimulatedCamera,
+    SimulatedDrive,
     during,
     follow,
     frames_of,
     jump_at,
-    plants_listed,
+    out_and_back,
     reports_of,
     score,
 )
+from rumex_training.synthesis.drive.scenarios import plants_listed
 
-from rumex_perception import Localizer
-
-DRIVE = Drive(depth=False)
-FAST = replace(DRIVE, rate=30, speed=1)
+DRIVE = DRIVES["no depth"]
+FAST = replace(DRIVE, rate=30, route=out_and_back(4.5, speed=1))
 
 
 def faults_in(results):
@@ -47,7 +52,7 @@ def test_a_blind_camera_is_a_fault_from_its_first_frame_and_plants_are_kept(grey
 
 @pytest.mark.parametrize("drive", [DRIVE, FAST])
 def test_a_repeated_picture_is_a_fault_and_makes_no_plants(drive):
-    start = 2.1 / drive.speed
+    start = 2.1 / drive.route.speed
     results = follow(drive, frames_of(drive, during(start, np.inf, shown=start)))
     assert faults_in(results) == {"frozen picture"}
     assert silent_times(results)[0] < start + 0.15
@@ -56,7 +61,7 @@ def test_a_repeated_picture_is_a_fault_and_makes_no_plants(drive):
 
 @pytest.mark.parametrize("drive", [DRIVE, FAST])
 def test_stuck_odometry_is_a_fault_and_makes_no_plants(drive):
-    start = 1.5 / drive.speed
+    start = 1.5 / drive.route.speed
     results = follow(drive, frames_of(drive, during(start, np.inf, pose=drive.odometry(start))))
     assert faults_in(results) == {"stuck odometry"}
     silent = silent_times(results)
@@ -66,7 +71,7 @@ def test_stuck_odometry_is_a_fault_and_makes_no_plants(drive):
 
 
 def test_plants_get_their_ids_back_once_odometry_works_again():
-    drive = replace(DRIVE, route=(3.5, 0.5))
+    drive = replace(DRIVE, route=out_and_back(3.5, 0.5))
     results = follow(drive, frames_of(drive, during(3.6, 4.6, pose=drive.odometry(3.6))))
     assert "stuck odometry" in faults_in(results)
     assert_right(drive, results)
@@ -77,7 +82,7 @@ def test_a_parked_robot_is_no_fault_even_if_its_pictures_are_identical(jitter):
     rng, parked = np.random.default_rng(0), DRIVE.odometry(3.0)
 
     def shaken(_):
-        return pose(rng.normal(0, jitter, 3), (0, 0, 0)) @ parked
+        return level_pose(rng.normal(0, jitter, 3), 0) @ parked
 
     results = follow(DRIVE, frames_of(DRIVE, during(0, np.inf, shown=3.0, pose=shaken)))
     assert not faults_in(results)
@@ -89,7 +94,7 @@ def test_a_parked_robot_is_no_fault_even_if_its_pictures_are_identical(jitter):
     "jump", [{"x": 0.3}, {"x": -0.3}, {"y": 0.1}, {"turn": 0.1}, {"x": -40, "y": 7, "turn": 2}]
 )
 def test_plants_follow_a_jump_of_the_pose(drive, jump):
-    results = follow(drive, frames_of(drive, jump_at(2 / drive.speed, **jump)))
+    results = follow(drive, frames_of(drive, jump_at(2 / drive.route.speed, **jump)))
     assert not faults_in(results)
     assert_right(drive, results)
 
@@ -118,7 +123,9 @@ def test_a_frame_that_gnss_corrects_every_second(with_odometry):
 
 def test_after_odometry_resets_new_plants_do_not_take_old_ids():
     """The second row has the first one's coordinates."""
-    drive = replace(DRIVE, bend=1e-6, speed=1, route=(7,), roots=((1.5, 0), (5.5, 0)))
+    drive = replace(
+        DRIVE, route=out_and_back(7, speed=1, bend=0), pasture=Pasture([(1.5, 0), (5.5, 0)])
+    )
     results = follow(drive, frames_of(drive, jump_at(4, x=-4)))
     assert len({name for _, plants in reports_of(results) for name in plants}) == 2
 
@@ -132,18 +139,15 @@ def test_one_wrong_stamp_costs_one_frame(stamp):
 
 
 def test_a_looping_bag_starts_afresh_with_new_ids():
-    drive, localizer = replace(DRIVE, route=(3,)), Localizer()
-    first, second = (follow(drive, localizer=localizer) for _ in range(2))
+    drive, localizer = replace(DRIVE, route=out_and_back(3)), Localizer()
+    first, second = (follow(drive, localizers=[localizer]) for _ in range(2))
     assert "time jumped back" in faults_in(second)
     assert_right(drive, second)
     assert min(second[-1][1].tracks.id) > max(first[-1][1].tracks.id)
 
 
 def camera_turned(pitch):
-    return pose((0.6, 0, 0.77), (0, np.radians(pitch - 90), 0)) @ pose((0, 0, 0), DOWN)
-
-
-DOWN = cv2.Rodrigues(DRIVE.mount[:3, :3].copy())[0].ravel()
+    return SimulatedCamera(tilt=90 - pitch).mount
 
 
 @pytest.mark.parametrize(
@@ -151,8 +155,8 @@ DOWN = cv2.Rodrigues(DRIVE.mount[:3, :3].copy())[0].ravel()
     [
         (camera_turned(-90), "sign of the mount's pitch"),
         (camera_turned(np.pi / 2), "not radians"),
-        (pose((0.6, 0, 0.77), (0, np.pi / 2, 0)), "body frame"),
-        (pose((0, 0, -1.5), (0, 0, 0)) @ DRIVE.mount, "z, which points up"),
+        (pose_from((0.6, 0, 0.77), quaternion_from(0, np.pi / 2, 0)), "body frame"),
+        (level_pose((0, 0, -1.5), 0) @ DRIVE.camera.mount, "z, which points up"),
     ],
 )
 def test_a_camera_that_cannot_see_the_ground_is_told_why(mount, cause):
@@ -162,14 +166,14 @@ def test_a_camera_that_cannot_see_the_ground_is_told_why(mount, cause):
 
 
 def test_a_mount_that_is_turned_round_is_a_fault():
-    backwards = DRIVE.mount @ pose((0, 0, 0), (0, 0, np.pi))
+    backwards = DRIVE.camera.mount @ level_pose((0, 0, 0), np.pi)
     results = follow(DRIVE, frames_of(DRIVE, during(0, np.inf, mount=backwards)))
     assert faults_in(results) == {"picture and pose disagree"}
     assert not any(plants for _, plants in reports_of(results))
 
 
 def test_depth_on_a_bumper_alone_moves_no_root():
-    drive = Drive()
+    drive = SimulatedDrive()
     results = follow(drive, frames_of(drive, during(0, np.inf, bumper_only=True)))
     assert_right(drive, results)
     assert not any(result.measurements.by_depth.any() for _, result in results)

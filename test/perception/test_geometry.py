@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.drive import BASE_HEIGHT, Drive, moved, pose
 
 from rumex_perception.errors import RumexError
 from rumex_perception.imaging.messages import BadImage
@@ -15,19 +14,21 @@ from rumex_perception.localization import CameraModel, Depth, Extrinsics, FrameG
 from rumex_perception.localization.deprojection import DepthSource, deproject
 from rumex_perception.plants import Plant
 from rumex_perception.poses import pose_from, quaternion_from, transform_points
+from rumex_training.synthesis.drive import BASE_HEIGHT, SimulatedCamera, SimulatedDrive
 
-DRIVE = Drive(tilt=20)
+CAMERA = SimulatedCamera(tilt=20)
+DRIVE = SimulatedDrive(cameras=[CAMERA])
 
 
 def lens(**changes):
-    return CameraModel.from_info(SimpleNamespace(**vars(DRIVE.info) | changes))
+    return CameraModel.from_info(SimpleNamespace(**vars(CAMERA.info) | changes))
 
 
-def view(depth=None, drive=DRIVE, base_height=BASE_HEIGHT, mount=None):
+def view(depth=None, camera=CAMERA, base_height=BASE_HEIGHT, mount=None):
     """The fixed frame is the base frame."""
-    extrinsics = Extrinsics(drive.mount if mount is None else mount, base_height)
-    camera = CameraModel.from_info(drive.info)
-    return FrameGeometry(1.0, camera, extrinsics, np.eye(4), Window(0, 0, *drive.size), depth)
+    extrinsics = Extrinsics(camera.mount if mount is None else mount, base_height)
+    model = CameraModel.from_info(camera.info)
+    return FrameGeometry(1.0, model, extrinsics, np.eye(4), Window(0, 0, *camera.size), depth)
 
 
 def lift(frame, pixels):
@@ -40,10 +41,10 @@ def plant_at(pixel):
 
 @given(st.floats(0, 1280), st.floats(0, 720), st.floats(0, 45))
 def test_the_ground_plane_inverts_a_distorted_projection(x, y, tilt):
-    drive = Drive(tilt=tilt, size=(1280, 720))
-    points, source = lift(view(drive=drive), [[x, y]])
-    assert drive.project(points)[0] == pytest.approx((x, y), abs=0.1)
-    assert moved(drive.mount, points)[0, 2] == pytest.approx(-BASE_HEIGHT)
+    camera = SimulatedCamera(tilt=tilt, size=(1280, 720))
+    points, source = lift(view(camera=camera), [[x, y]])
+    assert camera.project(points)[0] == pytest.approx((x, y), abs=0.1)
+    assert transform_points(camera.mount, points)[0, 2] == pytest.approx(-BASE_HEIGHT)
     assert source.tolist() == [DepthSource.GROUND_PLANE]
 
 
@@ -111,7 +112,7 @@ def test_roll_pitch_and_yaw_turn_about_fixed_axes(angles):
 
 @pytest.mark.parametrize("tilt", [0, 30, 65])
 def test_the_footprint_runs_counter_clockwise_on_the_ground_even_with_sky_in_view(tilt):
-    corners = view(drive=Drive(tilt=tilt)).footprint
+    corners = view(camera=SimulatedCamera(tilt=tilt)).footprint
     assert corners[:, 2] == pytest.approx([-BASE_HEIGHT] * 4)
     assert cv2.contourArea(corners[:, :2].astype(np.float32), oriented=True) > 0.8
 
@@ -136,7 +137,7 @@ def test_depth_is_the_median_of_valid_neighbours_else_the_ground():
 
 
 def test_nothing_is_known_above_the_horizon_or_without_a_mount():
-    for blind in view(drive=Drive(tilt=90)), replace(view(), extrinsics=None):
+    for blind in view(camera=SimulatedCamera(tilt=90)), replace(view(), extrinsics=None):
         points, source = lift(blind, [[160.0, 10.0]])
         assert np.isnan(points).all() and source.tolist() == [DepthSource.NONE]
 
@@ -164,17 +165,17 @@ def test_depth_messages_give_metres(encoding, dtype, value, padding):
 
 def test_a_root_lies_on_the_measured_ground_and_not_on_the_leaves_above_it():
     mound = 0.06
-    metres = DRIVE.ground_depth * (1 - mound / 0.9)
+    metres = CAMERA.ground_depth * (1 - mound / 0.9)
     metres[25:55, 235:265] -= 0.15
     seen = view(Depth(metres)).locate([plant_at((250, 40)), plant_at((330, 40))])
     assert seen.position[:, 2] == pytest.approx([mound - BASE_HEIGHT], abs=1e-3)
-    in_camera = moved(np.linalg.inv(DRIVE.mount), seen.position)
-    assert DRIVE.project(in_camera)[0] == pytest.approx((250, 40), abs=0.1)
+    in_camera = transform_points(np.linalg.inv(CAMERA.mount), seen.position)
+    assert CAMERA.project(in_camera)[0] == pytest.approx((250, 40), abs=0.1)
 
 
 def test_a_covariance_in_pixels_becomes_one_in_metres():
     wide = replace(plant_at((162.5, 87.5)), covariance=np.diag([20.0**2, 1e-6]))
-    covariance = view(drive=Drive()).locate([wide]).covariance[0]
+    covariance = view(camera=SimulatedCamera()).locate([wide]).covariance[0]
     assert np.sqrt(covariance[1, 1] - covariance[0, 0]) == pytest.approx(20 * 0.9 / 227.2, rel=0.01)
 
 
@@ -182,7 +183,7 @@ def test_a_wrong_height_or_tilt_shows_as_an_offset_of_the_ground():
     depth = Depth(DRIVE.depth_image(2.5), unit=0.001)
     assert abs(view(depth).ground.worst_level()) < 0.01
     assert view(depth, base_height=0).ground.worst_level() == pytest.approx(-0.132, abs=0.01)
-    rolled = DRIVE.mount @ pose((0, 0, 0), (0, np.radians(15), 0))
+    rolled = CAMERA.mount @ pose_from((0, 0, 0), quaternion_from(0, np.radians(15), 0))
     assert abs(view(depth, mount=rolled).ground.worst_level()) > 0.08
     assert view(Depth(np.zeros((180, 320)))).ground.worst_level() is None
 
@@ -209,7 +210,7 @@ def test_depth_around_a_pixel_is_the_median_of_its_valid_neighbours(invalid):
 
 
 def test_a_pixels_ray_does_not_depend_on_the_others_that_are_asked_for():
-    camera = CameraModel.from_info(Drive(size=(1280, 720)).info)
+    camera = CameraModel.from_info(SimulatedCamera(size=(1280, 720)).info)
     pixels = np.random.default_rng(0).random((200, 2)) * camera.size
     with_a_far_one = camera.rays(np.vstack([pixels, (-900, 0)]))
     np.testing.assert_allclose(camera.rays(pixels), with_a_far_one[:-1], atol=1e-6)

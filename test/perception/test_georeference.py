@@ -15,15 +15,15 @@ from rumex_perception.survey.georeference import georeference
 from rumex_perception.survey.gnss import LocalMap
 from rumex_perception.survey.trajectory import Odometry, Trajectory, as_points, heading_of
 from rumex_perception.survey.transforms import Link, TransformTree
-from rumex_training.synthesis.survey_drive import SurveyDrive
+from rumex_training.synthesis.drive import Drift, passes, survey_drive
 
-WAY = SurveyDrive(passes=3, length=20)
+WAY = survey_drive(3, 20)
 ANTENNA, CAMERA = -0.3 + 0.2j, 0.6
 
 
 class Trial:
     def __init__(self, way=WAY, bearing=2.0, deviation=0.02):
-        self.stamps = np.arange(0, way.seconds, 0.1)
+        self.stamps = np.arange(0, way.route.seconds, 0.1)
         true = np.array([way.pose(time) for time in self.stamps])
         position, heading = as_points(true[:, :3, 3]), np.unwrap(heading_of(true))
         self.truth = Trajectory(self.stamps, position * np.exp(1j * bearing), heading + bearing, 0)
@@ -48,7 +48,7 @@ class Trial:
 @settings(max_examples=10, phases=[Phase.generate])
 @given(st.floats(-3.2, 3.2), st.floats(5, 50), st.sampled_from([-0.03, 0.03]), st.integers(0, 99))
 def test_a_gap_of_ten_seconds_is_bridged_anywhere(bearing, start, error, seed):
-    trial = Trial(replace(WAY, odometry_error=error, seed=seed), bearing)
+    trial = Trial(replace(WAY, drift=Drift.of(error, noise=error), seed=seed), bearing)
     errors = trial.solve(~trial.during(start, start + 10))
     assert errors.max() < 0.08 and np.median(errors) < 0.015
     deviation = trial.placement.trajectory.deviation
@@ -98,7 +98,7 @@ def test_wheels_that_spin():
 
 
 def test_a_long_way_whose_odometry_curls_up():
-    assert Trial(replace(WAY, length=150)).solve().max() < 0.06
+    assert Trial(replace(WAY, route=passes(3, 150))).solve().max() < 0.06
 
 
 def test_fixes_that_cannot_place_the_way_are_refused():

@@ -13,17 +13,7 @@ from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from support.bags import ROS2, texture
 from support.oracle import picture_of, write_oracle_model
-from support.survey import (
-    SHORT,
-    SIZE,
-    THREE_PASSES,
-    View,
-    read_plants,
-    run_survey,
-    score,
-    view_of,
-    without,
-)
+from support.survey import SHORT, SIZE, run_survey, three_passes, true_records, write_true_bag
 
 from rumex_perception.errors import RumexError
 from rumex_perception.poses import pose_of, transform_points
@@ -31,10 +21,16 @@ from rumex_perception.recordings import Field
 from rumex_perception.recordings.bag.mcap_writer import header, transform
 from rumex_perception.recordings.bag.robot_messages import TF
 from rumex_perception.site import Site
-from rumex_training.synthesis.survey_drive import CAMERA_FRAME, write_records
+from rumex_training.synthesis.drive import (
+    Drift,
+    read_plants,
+    score_survey,
+    survey_drive,
+    without,
+    write_records,
+)
 
-VIEW = view_of(SHORT)
-START = SHORT.start
+START, CAMERA_FRAME = SHORT.start, SHORT.camera.optical_frame
 BLACK = picture_of([], np.zeros((*SIZE[::-1], 3), np.uint8))
 
 
@@ -45,12 +41,12 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def records():
-    return list(VIEW.records())
+    return list(true_records(SHORT))
 
 
 @pytest.fixture
 def surveyed(tmp_path, model, records, caplog):
-    """Surveys VIEW's records after some changes, or whole bags, and gives the plants' rows."""
+    """Surveys SHORT's records after some changes, or whole bags, and gives the plants' rows."""
 
     def run(*changes, more=(), bags=None, **options):
         changed = records
@@ -65,9 +61,9 @@ def surveyed(tmp_path, model, records, caplog):
     return run
 
 
-def assert_all_once(plants, view=VIEW, within=0.05):
-    result = score(view, plants)
-    assert result.times.tolist() == [1] * len(view.places)
+def assert_all_once(plants, drive=SHORT, within=0.05):
+    result = score_survey(drive, plants)
+    assert result.times.tolist() == [1] * len(drive.pasture.places)
     assert result.errors.max() < within
 
 
@@ -98,14 +94,16 @@ def without_frame(child):
 
 
 def test_three_passes_with_drift_and_a_gap_give_each_dock_once(rumex, model, tmp_path):
-    view, out = view_of(THREE_PASSES), tmp_path / "out"
-    result = rumex("survey", view.write(tmp_path / "drive.mcap"), "--out", out, "--model", model)
+    drive, out = three_passes(), tmp_path / "out"
+    result = rumex(
+        "survey", write_true_bag(drive, tmp_path / "drive.mcap"), "--out", out, "--model", model
+    )
     plants = read_plants(out)
-    assert_all_once(plants, view)
-    assert f"Docks: {len(view.places)} on" in result.stderr
-    assert (score(view, plants).errors < [3 * float(p["deviation"]) for p in plants]).all()
+    assert_all_once(plants, drive)
+    assert f"Docks: {len(drive.pasture.places)} on" in result.stderr
+    assert (score_survey(drive, plants).errors < [3 * float(p["deviation"]) for p in plants]).all()
     assert sum(int(plant["sightings"]) > 5 for plant in plants) > 10, "seen in two passes"
-    tips = np.linalg.norm(view.rosettes[:, :1] - view.rosettes[:, -1:], axis=2)
+    tips = np.linalg.norm(drive.pasture.leaves[:, :1] - drive.pasture.leaves[:, -1:], axis=2)
     diameters = [float(plant["diameter"]) for plant in plants]
     assert 2 * np.median(tips) < np.median(diameters) < 2 * tips.max()
     assert all(Image.open(out / plant["picture"]).width >= 72 for plant in plants)
@@ -122,8 +120,8 @@ def test_three_passes_with_drift_and_a_gap_give_each_dock_once(rumex, model, tmp
     (ground,) = json.loads((out / "covered.geojson").read_text())["features"]
     covered = shapely.geometry.shape(ground["geometry"])
     assert covered.is_valid and covered.geoms[0].exterior.is_ccw
-    assert shapely.contains_xy(covered, view.way.degrees(view.places)).all()
-    assert not shapely.contains_xy(covered, view.way.degrees([(6, -0.7), (6, 2.3)])).any()
+    assert shapely.contains_xy(covered, drive.gnss.degrees(drive.pasture.places)).all()
+    assert not shapely.contains_xy(covered, drive.gnss.degrees([(6, -0.7), (6, 2.3)])).any()
     assert ground["properties"]["square_metres"] == pytest.approx(12 * 2.8 + 5, rel=0.1)
 
 
@@ -134,29 +132,34 @@ def test_a_blind_stretch_is_not_covered(surveyed, tmp_path):
 
     surveyed(covered_lens)
     (ground,) = json.loads((tmp_path / "out/covered.geojson").read_text())["features"]
-    places = SHORT.degrees([(0.8, -0.2), (2.1, -0.2), (3.5, -0.2), (2.1, 0.8)])
+    places = SHORT.gnss.degrees([(0.8, -0.2), (2.1, -0.2), (3.5, -0.2), (2.1, 0.8)])
     inside = shapely.contains_xy(shapely.geometry.shape(ground["geometry"]), places)
     assert inside.tolist() == [True, False, True, True]
     assert "The picture is dark" in (tmp_path / "out/survey.html").read_text()
 
 
 def test_frames_too_far_apart_leave_gaps_and_say_so(surveyed, tmp_path, caplog):
-    way = replace(SHORT, passes=1, length=6, rate=2.5)
-    surveyed(bags=view_of(way).write(tmp_path / "slow.mcap"))
+    slow = replace(survey_drive(1, 6), rate=2.5)
+    surveyed(bags=write_true_bag(slow, tmp_path / "slow.mcap"))
     assert "Frames overlap by only" in caplog.text
     assert len(surveyed.survey.covered.geoms) > 5
 
 
 def test_two_days_over_one_field_give_each_dock_once(surveyed, tmp_path):
-    later = replace(VIEW, way=replace(SHORT, start=START + 86400, seed=5, odometry_error=-0.03))
-    plants = surveyed(bags=[later.write(tmp_path / "b.mcap"), VIEW.write(tmp_path / "a.mcap")])
+    later = replace(SHORT, start=START + 86400, seed=5, drift=Drift.of(-0.03, noise=-0.03))
+    plants = surveyed(
+        bags=[
+            write_true_bag(later, tmp_path / "b.mcap"),
+            write_true_bag(SHORT, tmp_path / "a.mcap"),
+        ]
+    )
     assert_all_once(plants)
     assert all(len(plant.encounters) >= 2 for plant in surveyed.survey.reviewed.plants)
 
 
 def test_close_neighbours_stay_two(surveyed, tmp_path):
-    view = View(roots=[(1.5, 0.25), (1.75, 0.6)])
-    assert_all_once(surveyed(bags=view.write(tmp_path / "pair.mcap")), view)
+    drive = SHORT.with_pasture(roots=[(1.5, 0.25), (1.75, 0.6)])
+    assert_all_once(surveyed(bags=write_true_bag(drive, tmp_path / "pair.mcap")), drive)
 
 
 def test_the_files_of_a_split_bag_are_one_drive(surveyed, records, tmp_path):
@@ -169,7 +172,7 @@ def test_the_files_of_a_split_bag_are_one_drive(surveyed, records, tmp_path):
 
 
 def test_a_clock_that_is_set_back(surveyed, records, tmp_path):
-    earlier = replace(VIEW, way=replace(SHORT, start=START - 3)).records()
+    earlier = true_records(replace(SHORT, start=START - 3))
     second_half = [r for r in earlier if r.seconds > START + 2 and "static" not in r.topic]
     bag = write_records(tmp_path / "a.mcap", [*filter(between(0, 5), records), *second_half])
     assert_all_once(surveyed(bags=bag), within=0.1)
@@ -190,13 +193,16 @@ def test_without_fixes_places_are_in_the_odometry_frame(surveyed, tmp_path, capl
     assert cause in caplog.text and "metres in the frame 'odom'" in caplog.text
     assert not list((tmp_path / "out").glob("*.geojson"))
     found = np.array([(float(plant["x"]), float(plant["y"])) for plant in plants])
-    first_pass = VIEW.places[VIEW.places[:, 1] < 0.1, :2]
+    first_pass = SHORT.pasture.places[SHORT.pasture.places[:, 1] < 0.1, :2]
     assert np.linalg.norm(found - first_pass[:, None], axis=2).min(axis=1).max() < 0.15
 
 
 def test_bags_from_two_starts_need_gnss_to_share_a_map(surveyed, tmp_path, caplog):
-    later = replace(VIEW, way=replace(SHORT, start=START + 600))
-    bags = [VIEW.write(tmp_path / "a.mcap"), later.write(tmp_path / "b.mcap", without("fix"))]
+    later = replace(SHORT, start=START + 600)
+    bags = [
+        write_true_bag(SHORT, tmp_path / "a.mcap"),
+        write_true_bag(later, tmp_path / "b.mcap", without("fix")),
+    ]
     with pytest.raises(RumexError, match=r"b\.mcap does not carry on from where a\.mcap ends"):
         surveyed(bags=bags, gnss="none")
     assert_all_once(surveyed(bags=bags))
@@ -234,7 +240,7 @@ def test_the_site_file_gives_the_mount_that_the_bag_lacks(surveyed):
 
 
 def test_a_mount_that_shows_no_ground_is_refused(surveyed):
-    level = transform(START, "base_link", CAMERA_FRAME, View(tilt=88).mount)
+    level = transform(START, "base_link", CAMERA_FRAME, replace(SHORT.camera, tilt=88).mount)
     with pytest.raises(RumexError, match="can't see the ground"):
         surveyed(with_fields("tf_static", transforms=[level]))
 
@@ -248,8 +254,8 @@ def test_an_unknown_antenna_widens_the_deviation(surveyed, caplog):
 def test_a_cut_bag_gives_the_plants_before_the_cut(surveyed, records, tmp_path):
     bag = write_records(tmp_path / "cut.mcap", records)
     bag.write_bytes(bag.read_bytes()[: bag.stat().st_size * 4 // 10])
-    result = score(VIEW, surveyed(bags=bag))
-    assert result.times[VIEW.places[:, 1] < 0.4].min() == result.times.max() == 1
+    result = score_survey(SHORT, surveyed(bags=bag))
+    assert result.times[SHORT.pasture.places[:, 1] < 0.4].min() == result.times.max() == 1
     assert result.errors.max() < 0.05 and not result.times.all()
     assert "is cut short" in (tmp_path / "out/survey.html").read_text()
 
@@ -279,7 +285,7 @@ def test_candidates_are_listed_when_in_doubt(surveyed, records):
 def test_depth_corrects_the_level_of_the_ground(surveyed, records, tmp_path, model):
     def depth_for(record):
         seconds = record.fields["header"]["stamp"]["sec"] - START
-        image = VIEW.depth_image(seconds + record.fields["header"]["stamp"]["nanosec"] / 1e9)
+        image = SHORT.depth_image(seconds + record.fields["header"]["stamp"]["nanosec"] / 1e9)
         fields = {"encoding": "16UC1", "step": 2 * SIZE[0], "data": image.view(np.uint8)}
         return record._replace(
             topic="/depth", seconds=record.seconds + 0.2, fields=record.fields | fields
@@ -287,9 +293,11 @@ def test_depth_corrects_the_level_of_the_ground(surveyed, records, tmp_path, mod
 
     wrong = Site.model_validate({"detector": {"base_height": 0.2}})
     depth = [depth_for(record) for record in records if record.topic.endswith("image")]
-    corrected = score(VIEW, surveyed(more=depth, site=wrong)).errors
+    corrected = score_survey(SHORT, surveyed(more=depth, site=wrong)).errors
     run_survey(write_records(tmp_path / "a.mcap", records), tmp_path / "plain", model, site=wrong)
-    assert corrected.mean() < 0.7 * score(VIEW, read_plants(tmp_path / "plain")).errors.mean()
+    assert (
+        corrected.mean() < 0.7 * score_survey(SHORT, read_plants(tmp_path / "plain")).errors.mean()
+    )
 
 
 def test_a_ros_1_bag(surveyed, records, tmp_path):
@@ -320,7 +328,7 @@ def test_review_mcap_shows_the_plants_on_the_map(surveyed, records, tmp_path):
     assert {name: len(each) for name, each in heard.items()} == dict.fromkeys(
         ["tf", "camera_info", "compressed", "markers"], frames
     )
-    assert heard["camera_info"][0].k.tolist() == VIEW.info.k
+    assert heard["camera_info"][0].k.tolist() == SHORT.camera.info.k
     assert bytes(heard["compressed"][0].data[:2]) == b"\xff\xd8"
 
     mapped = np.array([plant.position for plant in surveyed.survey.reviewed.plants])

@@ -7,15 +7,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.oracle import picture_of, write_oracle_model
-from support.survey import SHORT, SIZE, View, read_plants, run_survey, score, specimen, without
+from support.survey import SHORT, SIZE, run_survey, specimen, write_true_bag
 
 from rumex_perception.errors import RumexError
 from rumex_perception.imaging.photos import read_photo
 from rumex_perception.recordings import Field
 from rumex_perception.survey.review import read_marks, review_pictures
-from rumex_training.synthesis.survey_drive import write_records
+from rumex_training.synthesis.drive import (
+    read_plants,
+    records_of,
+    score_survey,
+    survey_drive,
+    without,
+    write_records,
+)
 
-VIEW = View(roots=[(1.0, -0.1), (1.7, 0.4), (2.4, -0.2), (1.1, 1.0)])
+DRIVE = SHORT.with_pasture(roots=[(1.0, -0.1), (1.7, 0.4), (2.4, -0.2), (1.1, 1.0)])
 VERDICTS = {1: "not dock", 2: "dock"}  # by row of the roots
 
 
@@ -24,13 +31,13 @@ def model(tmp_path_factory):
     return write_oracle_model(tmp_path_factory.mktemp("oracle") / "model", SIZE)
 
 
-def review_of(view, verdicts, model, folder, bag=None):
+def review_of(drive, verdicts, model, folder, bag=None):
     """The survey itself is deleted, as its user may do."""
-    run_survey(bag or view.write(folder / "first.mcap"), folder / "first", model)
+    run_survey(bag or write_true_bag(drive, folder / "first.mcap"), folder / "first", model)
     plants = read_plants(folder / "first")
     marks = [
         specimen(folder / "first", plant) | {"verdict": verdicts[root]}
-        for plant, root in zip(plants, score(view, plants).nearest, strict=True)
+        for plant, root in zip(plants, score_survey(drive, plants).nearest, strict=True)
         if root in verdicts
     ]
     assert len(marks) == len(verdicts)
@@ -41,42 +48,40 @@ def review_of(view, verdicts, model, folder, bag=None):
 
 @pytest.fixture(scope="module")
 def review(model, tmp_path_factory):
-    return review_of(VIEW, VERDICTS, model, tmp_path_factory.mktemp("review"))
+    return review_of(DRIVE, VERDICTS, model, tmp_path_factory.mktemp("review"))
 
 
 def verdicts_after(bag, reviews, model, out):
-    """For each root of VIEW that is listed, what its row says."""
+    """For each root of DRIVE that is listed, what its row says."""
     run_survey(bag, out, model, reviews=reviews)
     plants = read_plants(out)
-    result = score(VIEW, plants)
+    result = score_survey(DRIVE, plants)
     assert result.errors.max() < 0.05 and result.times.max() == 1
     return dict(zip(result.nearest.tolist(), (plant["review"] for plant in plants), strict=True))
 
 
-def only(view, rows):
+def only(drive, rows):
     """As a model would see it that finds only these plants."""
-    fewer = replace(view)
-    vars(fewer)["rosettes"] = view.rosettes[
-        np.isin(np.linalg.norm(view.rosettes[:, :1] - view.places, axis=2).argmin(axis=1), rows)
-    ]
-    return fewer
+    leaves, roots = drive.pasture.leaves, drive.pasture.places
+    owners = np.linalg.norm(leaves[:, :1] - roots, axis=2).argmin(axis=1)
+    return drive.with_pasture(given_leaves=leaves[np.isin(owners, rows)])
 
 
 def test_marks_outlive_new_ids_and_a_model_that_misses_their_dock(review, model, tmp_path):
-    bag = only(VIEW, [1, 3]).write(tmp_path / "a.mcap")
+    bag = write_true_bag(only(DRIVE, [1, 3]), tmp_path / "a.mcap")
     assert verdicts_after(bag, [review], model, tmp_path / "out") == {2: "dock", 3: ""}
     assert '"review":"not dock"' in (tmp_path / "out/survey.html").read_text(), "to be undone"
 
 
 def test_marks_hold_on_another_day_but_bring_no_weeded_dock_back(review, model, tmp_path):
-    later = replace(VIEW, way=replace(SHORT, start=SHORT.start + 86400, seed=3))
-    bag = only(later, [0, 1, 3]).write(tmp_path / "a.mcap")
+    later = replace(DRIVE, start=SHORT.start + 86400, seed=3)
+    bag = write_true_bag(only(later, [0, 1, 3]), tmp_path / "a.mcap")
     assert verdicts_after(bag, [review], model, tmp_path / "out") == {0: "", 3: ""}
     assert '"verdict": "dock"' in (tmp_path / "out/review-data/earlier.js").read_text()
 
 
 def test_marks_hold_without_gnss(review, model, tmp_path):
-    bag = only(VIEW, [0, 2]).write(tmp_path / "a.mcap", without("fix"))
+    bag = write_true_bag(only(DRIVE, [0, 2]), tmp_path / "a.mcap", without("fix"))
     run_survey(bag, tmp_path / "out", model, reviews=[review])
     assert [plant["review"] for plant in read_plants(tmp_path / "out")] == ["", "dock"]
 
@@ -106,27 +111,27 @@ def test_pictures_are_whole_frames_that_adaptation_reads(review):
 
 
 def test_a_neighbour_is_not_taught_with_a_plant(model, tmp_path):
-    view = View(roots=[(1.5, -0.15), (1.5, 0.25)], way=replace(SHORT, passes=1))
+    drive = survey_drive(1, 3).with_pasture(roots=[(1.5, -0.15), (1.5, 0.25)])
 
-    def picture(time):
+    def picture(frame):
         """The first plant's veins are red and the second's are blue."""
-        image = view.picture(time)
+        image = drive.picture(frame.time)
         for owner in 0, 1:
-            for line in only(view, [owner]).leaves(time).keypoints:
+            for line in only(drive, [owner]).leaves(frame.time).keypoints:
                 for x, y in line[3:].astype(int).clip(2).tolist():
                     image[y - 2 : y + 2, x - 2 : x + 2] = (255, 0, 0) if owner == 0 else (0, 0, 255)
-        return picture_of(view.leaves(time), image)
+        return picture_of(drive.leaves(frame.time), image)
 
     def counts(image):
         return [((image[..., c] > 180) & (image[..., 1] < 60)).sum() for c in (0, 2)]
 
-    bag = write_records(tmp_path / "pair.mcap", view.records(picture))
+    bag = write_records(tmp_path / "pair.mcap", records_of(drive, picture=picture))
     run_survey(bag, tmp_path / "out", model)
     plants = read_plants(tmp_path / "out")
-    first = plants[score(view, plants).nearest.tolist().index(0)]
+    first = plants[score_survey(drive, plants).nearest.tolist().index(0)]
     red, blue = counts(read_photo(tmp_path / "out" / first["picture"]))
     assert red > 100 and blue > 20, "the gallery shows both"
-    (mark,) = read_marks([review_of(view, {0: "not dock"}, model, tmp_path, bag)])
+    (mark,) = read_marks([review_of(drive, {0: "not dock"}, model, tmp_path, bag)])
     kept_red, kept_blue = counts(mark.image())
     assert kept_red > 0.9 * red and kept_blue == 0
 

@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support.drive import pose
 
 from rumex_perception.localization import LocalizerSettings, memory
 from rumex_perception.localization.measurements import Measurements
 from rumex_perception.localization.tracking import Tracker
+from rumex_perception.poses import level_pose
 
 CORNERS = np.array([[0.5, 0.6, 0], [-0.5, 0.6, 0], [-0.5, -0.6, 0], [0.5, -0.6, 0]])
 
@@ -30,7 +30,7 @@ class Robot:
             frame = SimpleNamespace(
                 stamp=self.seconds,
                 camera_position=np.add(place, (0, 0, 0.9)),
-                fixed_from_base=pose(place, (0, 0, 0)),
+                fixed_from_base=level_pose(place, 0),
                 footprint=CORNERS + place,
             )
             tracks = self.tracker.update(seen, frame).listed

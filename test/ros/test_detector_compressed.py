@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from sensor_msgs.msg import CompressedImage
-from support.drive import Drive
 from support.models import straight_leaf, write_fixed_model
 from support.ros_detector import (
     OK,
@@ -19,8 +18,9 @@ from support.ros_detector import (
 from rumex_perception.detector import Detector
 from rumex_perception.imaging.messages import decode_color
 from rumex_perception.imaging.resampling import rescale
+from rumex_training.synthesis.drive import SimulatedDrive
 
-DRIVE = Drive(size=(256, 256))
+DRIVE = SimulatedDrive().with_cameras(size=(256, 256))
 GRASS = DRIVE.picture(0)
 GROUND = DRIVE.depth_image(0, leaves=False)
 
@@ -32,11 +32,11 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def rig(ros, model):
-    assert Detector.open(model).reduction(DRIVE.size) == 4
+    assert Detector.open(model).reduction(DRIVE.camera.size) == 4
     with running(model=model) as rig:
         rig.listen("leaves", "plants")  # keypoints would have every depth image decoded
         rig.connect_camera(CompressedImage)
-        rig.tf_static.publish(tf_message(0, "base_link", OPTICAL, DRIVE.mount))
+        rig.tf_static.publish(tf_message(0, "base_link", OPTICAL, DRIVE.camera.mount))
         yield rig
 
 
@@ -44,8 +44,8 @@ def stream(rig, spoil=lambda data: data):
     def send(stamp):
         depth = compressed_message(stamp, GROUND)
         depth.data = spoil(depth.data)
-        rig.info.publish(info_message(DRIVE.info))
-        rig.tf.publish(tf_message(stamp, "odom", "base_link", DRIVE.base(0)))
+        rig.info.publish(info_message(DRIVE.camera.info))
+        rig.tf.publish(tf_message(stamp, "odom", "base_link", DRIVE.pose(0)))
         rig.depth.publish(depth)
         rig.image.publish(compressed_message(stamp, GRASS))
 
@@ -61,8 +61,10 @@ def test_leaves_and_roots_are_those_of_the_whole_picture(rig, model):
     assert [box.size_x, box.size_y] == pytest.approx(expected.leaves.sides[0])
 
     ((root, _),) = roots(rig.next("plants", lambda plants: plants.detections)).values()
-    optical = np.linalg.inv(DRIVE.base(0) @ DRIVE.mount) @ [*root, 1]
-    assert DRIVE.project(optical[None, :3])[0] == pytest.approx(expected.plants[0].root, abs=0.5)
+    optical = np.linalg.inv(DRIVE.pose(0) @ DRIVE.camera.mount) @ [*root, 1]
+    assert DRIVE.camera.project(optical[None, :3])[0] == pytest.approx(
+        expected.plants[0].root, abs=0.5
+    )
     rig.until(lambda: rig.values("location").get("ground from") == "depth")
 
 

@@ -1,16 +1,25 @@
 """True leaves through the real node, on a simulated drive at 0.5 m/s."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from support.drive import DRIVES, START
-from support.drive_frames import during, frames_of, jump_at, score
-from support.oracle import picture_of, write_oracle_model
+from support.oracle import true_picture, write_oracle_model
 from support.ros_detector import OPTICAL, header, play_drive, running, table
 from visualization_msgs.msg import Marker
 
-SIZE = DRIVES["depth"].size
+from rumex_training.synthesis.drive import (
+    DRIVES,
+    START,
+    during,
+    frames_of,
+    jump_at,
+    out_and_back,
+    score,
+)
+
+SIZE = DRIVES["depth"].camera.size
 
 
 @pytest.fixture(scope="module")
@@ -27,13 +36,9 @@ def rig(ros, tmp_path_factory):
 
 
 def play(rig, drive, *faults):
-    def picture(frame):
-        ground = frame.picture(drive)
-        return picture_of(drive.leaves(frame.shown) if frame.cover is None else [], ground)
-
     for heard in rig.heard.values():
         del heard[:]
-    frames = frames_of(drive, *faults)
+    frames, picture = frames_of(drive, *faults), partial(true_picture, drive)
     return play_drive(rig, drive, picture, lambda f: drive.depth_image(max(f.time, 0)), frames)
 
 
@@ -44,7 +49,7 @@ def test_roots_are_right_and_ids_last(rig, name):
     result = score(drive, reports)
     assert len(reports) == len(drive.times)
     assert result.ids == [1, 1, 1, 1]
-    assert np.median(result.errors) < (0.03 if drive.drift else 0.005)
+    assert np.median(result.errors) < (0.03 if drive.drift.scale else 0.005)
     assert result.errors.max() < 0.07
     assert rig.heard["plants"][-1].header.frame_id == "odom"
     assert not reports[0][1] and not reports[-1][1], "none yet at the start, all passed at the end"
@@ -60,18 +65,18 @@ def test_roots_are_right_and_ids_last(rig, name):
     assert len(truth) > 4
     assert (cloud.height, cloud.header.frame_id) == (1, OPTICAL)
     found = np.stack([points[axis] for axis in "xyz"], axis=-1)
-    assert drive.project(found) == pytest.approx(drive.project(truth), abs=0.05)
-    if drive.depth:
+    assert drive.camera.project(found) == pytest.approx(drive.camera.project(truth), abs=0.05)
+    if drive.camera.depth:
         assert np.median(np.linalg.norm(found - truth, axis=-1)[:, 4:]) < 0.005
         assert (points["depth_source"][:, 5] == 1).all()
     else:
-        camera = drive.camera(time)
+        camera = drive.pose(time) @ drive.camera.mount
         assert found @ camera[2, :3] + camera[2, 3] == pytest.approx(0, abs=1e-4)
         assert (points["depth_source"] == 2).all()
 
 
 def test_a_drive_with_one_fault_after_another(rig):
-    drive = replace(DRIVES["depth"], route=(4.5, 1))
+    drive = replace(DRIVES["depth"], route=out_and_back(4.5, 1))
     faults = [
         during(3, 3.1, stamp=0.0),
         during(3.5, 3.6, stamp=START + 3600),

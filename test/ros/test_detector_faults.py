@@ -1,7 +1,6 @@
 """One running node meets each fault in turn: it must survive, say so, and recover."""
 
 import array
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +9,6 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Bool
-from support.drive import Drive
 from support.models import straight_leaf, write_fixed_model
 from support.ros_detector import (
     ERROR,
@@ -26,7 +24,9 @@ from support.ros_detector import (
     tf_message,
 )
 
-DRIVE = Drive(size=(128, 128))
+from rumex_training.synthesis.drive import SimulatedDrive
+
+DRIVE = SimulatedDrive().with_cameras(size=(128, 128))
 GRASS = DRIVE.picture(0)
 GROUND = DRIVE.depth_image(0, leaves=False)
 
@@ -37,7 +37,7 @@ def started(ros, tmp_path_factory):
     with running(model=model) as rig:
         rig.listen("leaves", "keypoints", "plants", "ready")
         rig.connect_camera()
-        rig.tf_static.publish(tf_message(0, "base_link", OPTICAL, DRIVE.mount))
+        rig.tf_static.publish(tf_message(0, "base_link", OPTICAL, DRIVE.camera.mount))
         yield rig
 
 
@@ -51,8 +51,8 @@ def rig(started):
 def stream(rig, **changes):
     """Keeps a healthy robot's topics going, but for those given as functions of the stamp."""
     senders = {
-        "tf": lambda t: rig.tf.publish(tf_message(t, "odom", "base_link", DRIVE.base(0))),
-        "info": lambda t: rig.info.publish(info_message(DRIVE.info)),
+        "tf": lambda t: rig.tf.publish(tf_message(t, "odom", "base_link", DRIVE.pose(0))),
+        "info": lambda t: rig.info.publish(info_message(DRIVE.camera.info)),
         "depth": lambda t: rig.depth.publish(image_message(t, GROUND, "16UC1")),
         "image": lambda t: rig.image.publish(image_message(t, GRASS)),
     } | changes
@@ -150,7 +150,7 @@ def test_a_camera_that_changes_its_qos_and_then_its_type(rig):
 
 
 def test_a_change_of_resolution(rig):
-    large = replace(DRIVE, size=(256, 256))
+    large = DRIVE.with_cameras(size=(256, 256))
     image = large.picture(0)
     changes = {"image": lambda t: rig.image.publish(image_message(t, image))}
     stream(rig, **changes)
@@ -205,7 +205,7 @@ def test_late_depth_holds_up_no_2d_output(rig):
     stamp = next(rig.stamps)
     rig.pause(0.3)
     rig.depth.publish(image_message(stamp - 0.05, GROUND, "16UC1"))
-    rig.tf.publish(tf_message(stamp, "odom", "base_link", DRIVE.base(0)))
+    rig.tf.publish(tf_message(stamp, "odom", "base_link", DRIVE.pose(0)))
     rig.image.publish(image_message(stamp, GRASS))
 
     def own(message):

@@ -2,34 +2,34 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from mcap.reader import make_reader
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage
-from support.drive import START
-from support.drive_frames import Frame
-from support.oracle import write_oracle_model
+from support.oracle import true_picture, write_oracle_model
 from support.ros_detector import play_drive, running
-from support.survey import SHORT, SIZE, View, run_survey
+from support.survey import SHORT, SIZE, run_survey, write_true_bag
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-WAY = replace(SHORT, start=START - 0.1, odometry_error=0.005)  # its first frame is at START
-VIEW = View(way=WAY, depth=False, roots=[(1.5, 0.4), (2.2, -0.2), (2.9, 0.4), (2.1, 1.0)])
+from rumex_training.synthesis.drive import START, Drift
+
+DRIVE = (
+    replace(SHORT, start=START - SHORT.margin, drift=Drift.of(0.005, noise=0.005))
+    .with_cameras(depth=False)
+    .with_pasture(roots=[(1.5, 0.4), (2.2, -0.2), (2.9, 0.4), (2.1, 1.0)])
+)
 
 
 def test_the_survey_s_plants_are_the_node_s(ros, tmp_path):
     model = write_oracle_model(tmp_path / "model", SIZE)
-    survey = run_survey(VIEW.write(tmp_path / "drive.mcap"), tmp_path / "out", model, gnss="none")
-    frames = [
-        Frame(time - 0.1, WAY.start + time, WAY.odometry(time), VIEW.mount, time)
-        for time in np.arange(0.1, WAY.seconds - 0.1, 1 / WAY.rate)
-    ]
+    survey = run_survey(
+        write_true_bag(DRIVE, tmp_path / "drive.mcap"), tmp_path / "out", model, gnss="none"
+    )
     with running(model=model) as rig:
         rig.listen("plants", "markers")
         rig.connect_camera()
-        reports = play_drive(rig, VIEW, lambda frame: VIEW.true_picture(frame.shown), None, frames)
+        reports = play_drive(rig, DRIVE, lambda frame: true_picture(DRIVE, frame), None)
 
     ids = []
     for plant in survey.reviewed.plants:
@@ -41,14 +41,14 @@ def test_the_survey_s_plants_are_the_node_s(ros, tmp_path):
             assert each.position == pytest.approx(places[name], abs=0.002)
             own.add(name)
         ids += own
-    assert len(ids) == len(VIEW.roots)
+    assert len(ids) == len(DRIVE.pasture.places)
     assert sorted(ids) == sorted({name for _, listed in reports for name in listed})
     assert any(len(plant.encounters) == 2 for plant in survey.reviewed.plants)
 
 
 def test_ros_reads_every_message_of_review_mcap(tmp_path):
     model = write_oracle_model(tmp_path / "model", SIZE)
-    run_survey(VIEW.write(tmp_path / "drive.mcap"), tmp_path / "out", model, mcap=True)
+    run_survey(write_true_bag(DRIVE, tmp_path / "drive.mcap"), tmp_path / "out", model, mcap=True)
     kinds = {kind.__name__: kind for kind in (CameraInfo, CompressedImage, MarkerArray, TFMessage)}
     with (tmp_path / "out" / "review.mcap").open("rb") as file:
         last = {
@@ -56,7 +56,7 @@ def test_ros_reads_every_message_of_review_mcap(tmp_path):
             for schema, channel, message in make_reader(file).iter_messages()
         }
     assert {each.header.frame_id for each in last["/tf"].transforms} == {"map", "odom", "base_link"}
-    assert last["/rumex_survey/camera_info"].k.tolist() == VIEW.info.k
+    assert last["/rumex_survey/camera_info"].k.tolist() == DRIVE.camera.info.k
     assert last["/rumex_survey/overlay/compressed"].format == "jpeg"
     clear, *_, outline = last["/rumex_survey/markers"].markers
     assert (clear.action, outline.type) == (Marker.DELETEALL, Marker.LINE_STRIP)

@@ -5,12 +5,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sensor_msgs.msg import CompressedImage
-from support.drive_frames import during, frames_of, jump_at, score
-from support.pasture import row_of_docks
 from support.ros_detector import running
 from support.strikes import TOOL, example, hits, strike_through_ros
 
 from rumex_perception.inference.model import STARTER
+from rumex_training.data.datasets import read_labelled
+from rumex_training.synthesis.drive import (
+    Drift,
+    FieldPhotos,
+    during,
+    frames_of,
+    jump_at,
+    out_and_back,
+    row_of_docks,
+    score,
+)
 
 
 def approach(planner, xs, name="7", y=0.1, deviation=0.05, ready=True, place=(5, 5)):
@@ -67,8 +76,10 @@ def test_after_a_restart_ids_mean_nothing_but_places_do():
 
 
 def test_the_starter_and_the_tool_strike_real_docks_once(ros, shared):
-    drive = row_of_docks(shared / "data", count=4, drift=0.03, stamp_error=0.03, speed=0.7)
-    drive = replace(drive, route=(*drive.route, 0.8, 3), size=(640, 360))
+    photos = FieldPhotos(read_labelled(shared / "data/field"), shared / "data/cutouts/backgrounds")
+    drive = row_of_docks(photos, count=4).with_cameras(size=(640, 360))
+    route = out_and_back(drive.route.legs[0].distance, 0.8, 3, speed=0.7, bend=0)
+    drive = replace(drive, route=route, drift=Drift.of(0.03), stamp_error=0.03)
     frames = frames_of(drive, jump_at(3.2, y=0.3), during(8, 8.5, cover=2))
     with running(model=STARTER) as rig:
         rig.listen("plants", "markers")

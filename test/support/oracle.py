@@ -23,6 +23,11 @@ def picture_of(leaves, background):
     return image
 
 
+def true_picture(drive, frame):
+    """A simulated frame's picture, with its true leaves written in."""
+    return picture_of(frame.leaves(drive), frame.picture(drive))
+
+
 def write_oracle_model(folder, size, **info):
     rows = Leaves.concatenate([straight_leaf()] * _ROWS)
     constants = {

@@ -22,12 +22,12 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from std_msgs.msg import Bool, Header
-from support.drive import START
-from support.drive_frames import frames_of
 from support.ros_launch import DEADLINE, Launch
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
+
+from rumex_training.synthesis.drive import START, frames_of
 
 OPTICAL = "camera_optical"
 OK, WARN, ERROR = b"\0", b"\1", b"\2"
@@ -229,16 +229,16 @@ def play_drive(rig, drive, picture, depth, frames=None, after_each=lambda frame:
     `picture` and `depth` are functions of the frame. Time starts over with each drive, as when a
     bag loops. The rig must listen to the plants and the markers, one of which answers a frame.
     """
-    rig.tf_static.publish(tf_message(0, "base_link", OPTICAL, drive.mount))
+    rig.tf_static.publish(tf_message(0, "base_link", OPTICAL, drive.camera.mount))
 
     def send(frame, image):
-        true_stamp = START + frame.time + drive.stamp_error
+        true_stamp = drive.start + frame.time + drive.stamp_error
         rig.clock.publish(Clock(clock=header(true_stamp).stamp))
         for offset in -0.001, 0.001:  # odometry is not in step with the camera
             rig.tf.publish(tf_message(true_stamp + offset, "odom", "base_link", frame.pose))
-        rig.info.publish(info_message(drive.info))
-        if drive.depth:
-            rig.depth.publish(rig.message(frame.stamp, frame.depth(drive, depth(frame))))
+        rig.info.publish(info_message(drive.camera.info))
+        if drive.camera.depth:
+            rig.depth.publish(rig.message(frame.stamp, frame.depth(depth(frame))))
         rig.image.publish(rig.message(frame.stamp, image))
 
     def last_answers():
@@ -251,12 +251,12 @@ def play_drive(rig, drive, picture, depth, frames=None, after_each=lambda frame:
     first, image = frames[0], picture(frames[0])
     del rig.heard["plants"][:]
     for early in np.arange(-DEADLINE, 0, 0.1):
-        send(replace(first, time=early, stamp=first.stamp + early), image)
+        send(replace(first, time=first.time + early, stamp=first.stamp + early), image)
         rig.pause(0.1)
-        if any(plants.header.stamp.sec < START - 1 for plants in rig.heard["plants"]):
+        if any(plants.header.stamp.sec < int(first.stamp) - 1 for plants in rig.heard["plants"]):
             break
     for early in -0.2, -0.1:  # the first frame after a pause is dropped
-        send(replace(first, time=early, stamp=first.stamp + early), image)
+        send(replace(first, time=first.time + early, stamp=first.stamp + early), image)
         rig.pause(0.3)
     assert rig.set("patience", 10.0).successful  # a busy machine may be slow with depth and TF
 

@@ -1,4 +1,4 @@
-"""Runs examples/weeding_tool.py on a Drive, and says what its strikes hit."""
+"""Runs examples/weeding_tool.py on a simulated drive, and says what its strikes hit."""
 
 import runpy
 from pathlib import Path
@@ -7,8 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
-from support.drive import START, moved
 from support.ros_detector import header, play_drive
+
+from rumex_perception.poses import transform_points
 
 example = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "examples/weeding_tool.py"))
 TOOL = example.Tool()
@@ -17,12 +18,13 @@ ROSETTE = 0.25  # metres from a root within which a strike is on that dock, and 
 
 def struck_place(drive, now, y):
     """Where an order given at `now` really lands."""
-    return moved(drive.base(now - START + TOOL.lead_time), np.array([TOOL.x, y, 0]))[:2]
+    base = drive.pose(now - drive.start + TOOL.lead_time)
+    return transform_points(base, np.array([TOOL.x, y, 0]))[:2]
 
 
 def hits(drive, places):
     places = np.reshape(places, (-1, 2))
-    apart = np.linalg.norm(places[:, None] - drive.places[:, :2], axis=2)
+    apart = np.linalg.norm(places[:, None] - drive.pasture.places[:, :2], axis=2)
     counts = (apart < ROSETTE).sum(axis=0)
     return SimpleNamespace(
         once=int(((counts == 1) & (apart < TOOL.tolerance).any(axis=0)).sum()),
@@ -42,7 +44,7 @@ def strike_through_ros(rig, drive, frames=None):
 
     def let_time_pass(frame):
         for step in np.arange(0.5 * example.PERIOD, 1 / drive.rate, example.PERIOD):
-            now = START + frame.time + drive.stamp_error + step
+            now = drive.start + frame.time + drive.stamp_error + step
             rig.clock.publish(Clock(clock=header(now).stamp))
             rig.until(lambda now=now: abs(tool.now() - now) < 1e-4)
             rig.settle()

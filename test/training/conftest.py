@@ -8,7 +8,7 @@ from rumex_perception.recordings.bag.writer import write_bag
 from rumex_training.network import hub
 from rumex_training.network.foundation.backbone import BACKBONE
 from rumex_training.synthesis.dataset import write_scenes
-from rumex_training.synthesis.drive import drive
+from rumex_training.synthesis.scrolling import scrolling_scenes
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +21,7 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="session")
 def bag(tmp_path_factory):
     path = tmp_path_factory.mktemp("field") / "<b>north & 'east'"
-    write_bag(path, drive(frames=24))
+    write_bag(path, scrolling_scenes(frames=24))
     return path
 
 

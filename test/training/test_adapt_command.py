@@ -27,7 +27,7 @@ from rumex_training.export.weights import WEIGHTS_FILE
 from rumex_training.jobs.adapt import Adaptation
 from rumex_training.jobs.workspace import fingerprint
 from rumex_training.synthesis import draw_scene
-from rumex_training.synthesis.drive import drive
+from rumex_training.synthesis.scrolling import scrolling_scenes
 from rumex_training.training.hardware import Hardware
 from rumex_training.training.schedule import Budget
 
@@ -104,7 +104,7 @@ def test_an_active_half_precision_model_adapts_to_a_video_and_a_review(
     rumex("export", STARTER, "--half", "--out", tmp_path / "half.onnx")
     rumex("activate", tmp_path / "half.onnx")
     with video_writer(tmp_path / "walk.mp4", 6, overwrite=False) as add:
-        for image in drive(frames=24):
+        for image in scrolling_scenes(frames=24):
             add(image)
     marks = [mark(seed, verdict) for seed, verdict in enumerate(["dock", "dock", "not dock"])]
     (tmp_path / "review.jsonl").write_text("\n".join(marks))

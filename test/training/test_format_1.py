@@ -11,7 +11,7 @@ from rumex_perception.inference.model import FORMAT_VERSION, ONNX_FILE, Model
 from rumex_training.adaptation.names import Method
 from rumex_training.export.model_folder import export_again
 from rumex_training.jobs.adapt import Adaptation
-from rumex_training.synthesis.drive import drive
+from rumex_training.synthesis.scrolling import scrolling_scenes
 from rumex_training.training.hardware import Hardware
 from rumex_training.training.schedule import Budget
 
@@ -20,7 +20,7 @@ RELEASED = Path(__file__).parents[1] / "models" / "format_1"
 
 @pytest.fixture(scope="module")
 def frame():
-    return next(drive(1))
+    return next(scrolling_scenes(1))
 
 
 def test_it_is_letterboxed_as_it_was_and_exports_to_the_same_leaves(frame, tmp_path):

@@ -1,21 +1,26 @@
-"""A drawn pasture with docks at known places, and a bag of a drive over it."""
+"""The demo's survey: a drawn pasture with docks at known places, and a bag of a drive over it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from rumex_perception.arrays import Floats, RgbImage
-from rumex_perception.poses import BODY_TO_OPTICAL, pose_from, quaternion_from
 from rumex_training.synthesis.canvas import Canvas
+from rumex_training.synthesis.drive.bag import records_of, write_records
+from rumex_training.synthesis.drive.camera import SimulatedCamera
+from rumex_training.synthesis.drive.pasture import Pasture, Turf
+from rumex_training.synthesis.drive.route import passes
+from rumex_training.synthesis.drive.scenarios import survey_drive
 from rumex_training.synthesis.ground import thatched
 from rumex_training.synthesis.noise import hsv
 from rumex_training.synthesis.scene import Grower
-from rumex_training.synthesis.survey_drive import BASE_HEIGHT, SurveyDrive, write_records
 from rumex_training.synthesis.sward import Sward
 
-_DRIVE = SurveyDrive(passes=6, length=4.0, spacing=0.65, gap=(14, 19))
-_SIZE, _HEIGHT = (640, 480), 0.7
+_CAMERA = SimulatedCamera(
+    height=0.7, size=(640, 480), focal=0.875, off_centre=(-0.5, -0.5), distortion=(0.0,) * 5
+)
 _PIXELS_A_METRE = 800  # of the ground, and so of a frame
 _LEAF_LENGTH = 160
 _GREEN = hsv(92, 0.58, 0.52)
@@ -26,21 +31,14 @@ _DOCK_SHARE = 0.8
 def write_survey_bag(path: Path, seed: int = 0) -> Floats:
     """Writes one .mcap file, and gives the docks' longitudes and latitudes."""
     ground, roots = _pasture(np.random.default_rng(seed))
-    focal, centre = _PIXELS_A_METRE * _HEIGHT, np.subtract(_SIZE, 1) / 2
-    intrinsics = np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]])
-    down = pose_from((0.6, 0, _HEIGHT - BASE_HEIGHT), quaternion_from(0, np.pi / 2, 0))
-    mount = down @ pose_from((0, 0, 0), BODY_TO_OPTICAL)
-
-    def picture(time: float) -> RgbImage:
-        camera = _DRIVE.pose(time) @ mount
-        to_ground = _HEIGHT * camera[:2, :3] @ np.linalg.inv(intrinsics)
-        to_ground[:, 2] += camera[:2, 3] - _CORNER
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(ground, _PIXELS_A_METRE * to_ground, _SIZE, flags=flags)
-
-    info = {"width": _SIZE[0], "height": _SIZE[1], "k": intrinsics, "distortion_model": "plumb_bob"}
-    write_records(path, _DRIVE.records(picture, info, mount, jpeg=True))
-    return _DRIVE.degrees(roots)
+    drive = replace(
+        survey_drive(gap=(14, 19)),
+        route=passes(6, length=4.0, spacing=0.65),
+        pasture=Pasture(roots, turf=Turf(ground, _PIXELS_A_METRE, _CORNER)),
+        cameras=[_CAMERA],
+    )
+    write_records(path, records_of(drive, jpeg=True))
+    return drive.gnss.degrees(roots)
 
 
 def _pasture(rng: np.random.Generator) -> tuple[RgbImage, Floats]:

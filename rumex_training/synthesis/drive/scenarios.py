@@ -1,0 +1,74 @@
+"""The drives that tests and benchmarks share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rumex_perception.arrays import Floats
+from rumex_training.synthesis.drive.camera import SimulatedCamera
+from rumex_training.synthesis.drive.frames import during, frames_of
+from rumex_training.synthesis.drive.gnss import SimulatedGnss
+from rumex_training.synthesis.drive.localizing import follow, reports_of
+from rumex_training.synthesis.drive.pasture import Pasture
+from rumex_training.synthesis.drive.photos import FieldPhotos
+from rumex_training.synthesis.drive.route import Drift, out_and_back, passes
+from rumex_training.synthesis.drive.simulation import SimulatedDrive
+
+DEFAULT_CAMERA = SimulatedCamera(height=0.832, size=(1280, 720))  # as in config/site.yaml
+SPACING = 0.8  # metres between the passes of a survey
+
+DRIVES = {
+    "depth": SimulatedDrive(),
+    "no depth": SimulatedDrive().with_cameras(depth=False),
+    "tilted": SimulatedDrive().with_cameras(tilt=30),
+    "tilted, no depth": SimulatedDrive().with_cameras(tilt=30, depth=False),
+    "drift and stamp error": SimulatedDrive(drift=Drift.of(0.02), stamp_error=0.03),
+}
+
+
+def survey_drive(
+    count: int = 2, length: float = 3.0, seed: int = 0, gap: tuple[float, float] = (0, 0)
+) -> SimulatedDrive:
+    """`count` passes over scattered docks, with drifting odometry and no fixes during `gap`."""
+    return SimulatedDrive(
+        passes(count, length, SPACING),
+        Pasture(scattered(count, length, seed), seed=seed),
+        [replace(DEFAULT_CAMERA, size=(320, 180))],
+        Drift.of(0.03, noise=0.03),
+        SimulatedGnss(gap=gap),
+        rate=6,
+        start=1_750_000_000.0,
+        margin=0.1,
+        seed=seed,
+    )
+
+
+def scattered(count: int, length: float, seed: int = 0, apart: float = 0.55) -> Floats:
+    """Roots all over the ground that `count` passes cover, many of them where two overlap."""
+    low, high = (0.8, -0.35), (length - 0.6, (count - 1) * SPACING + 0.35)
+    first, *others = np.random.default_rng(seed).uniform(low, high, (round(20 * length * count), 2))
+    roots = [first]
+    for root in others:
+        if np.linalg.norm(np.subtract(roots, root), axis=1).min() > apart:
+            roots.append(root)
+    return np.array(roots)
+
+
+def row_of_docks(photos: FieldPhotos, count: int | None = None, seed: int = 0) -> SimulatedDrive:
+    """Straight along real docks that are 0.6 m apart, until the last has passed the tool."""
+    rng = np.random.default_rng(seed)
+    docks = [photos.docks[index] for index in rng.permutation(len(photos.docks))[:count]]
+    roots = np.column_stack([1.6 + 0.6 * np.arange(len(docks)), rng.uniform(-0.3, 0.3, len(docks))])
+    length = roots[-1, 0] + 1.4
+    turf = photos.turf(docks, roots, corner=(0, -0.8), extent=(length + 1.5, 1.6))
+    return SimulatedDrive(out_and_back(length, bend=0), Pasture(roots, turf=turf), [DEFAULT_CAMERA])
+
+
+def plants_listed(gap: float, seed: int, blade: float) -> int:
+    """How many plants a robot lists when parked over two docks `gap` apart, or over one if 0."""
+    apart = gap / 2 * np.array([np.cos(seed), np.sin(seed)])
+    roots = np.add((0.65, 0), [apart, -apart] if gap else [apart])
+    drive = SimulatedDrive(out_and_back(0.4), Pasture(roots, blade, seed)).with_cameras(depth=False)
+    parked = during(0, np.inf, shown=0, pose=drive.pose(0))
+    _, plants = reports_of(follow(drive, frames_of(drive, parked)))[-1]
+    return len(plants)
