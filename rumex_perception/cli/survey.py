@@ -17,7 +17,7 @@ def survey(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
     site: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The robot's site file: its mount and its detector."),
+        typer.Option(metavar="FILE", help="The robot's site file: its mounts and its detector."),
     ] = None,
     model: Annotated[
         Path | None,
@@ -25,17 +25,18 @@ def survey(
     ] = None,
     review: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Obey the marks that were saved from survey.html."),
+        typer.Option(metavar="FILE", help="Apply the marks that were saved from survey.html."),
     ] = None,
     mcap: Annotated[
         bool, typer.Option("--mcap", help="Also write review.mcap, for Foxglove or RViz.")
     ] = False,
     topic: TopicOption = None,
     camera_info: Annotated[
-        str | None, typer.Option(metavar="TOPIC", help="The calibration, if there is doubt.")
+        list[str] | None,
+        typer.Option(metavar="TOPIC", help="A camera's calibration, if in doubt. May be repeated."),
     ] = None,
     gnss: Annotated[
-        str | None, typer.Option(metavar="TOPIC", help="The fixes, if there is doubt; or `none`.")
+        str | None, typer.Option(metavar="TOPIC", help="The GNSS fixes, if in doubt, or `none`.")
     ] = None,
     backend: Annotated[BackendName, typer.Option(help="What runs the model.")] = "auto",
 ) -> None:
@@ -48,7 +49,7 @@ def survey(
         reviews=review or (),
         mcap=mcap,
         topics=topic or (),
-        camera_info=camera_info,
+        camera_infos=camera_info or (),
         gnss=gnss,
         backend=backend,
     ).run()
@@ -59,7 +60,7 @@ def survey(
 
 
 def _read_site(path: Path) -> Site:
-    """As on the robot, the file's model is named from the file's own folder."""
+    """As on the robot, the path of the site's model is relative to the site file."""
     site = Site.read(path)
     if location := site.detector.model_location:
         detector = site.detector.model_copy(update={"model": str(path.parent / location)})

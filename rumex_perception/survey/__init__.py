@@ -1,1 +1,1 @@
-"""From recorded drives to a map of the docks, and from a user's review of it to examples."""
+"""Turns recorded drives into a map of the docks, and a review of that map into examples."""

@@ -2,45 +2,61 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon, Polygon
 
-from rumex_perception.survey.trajectory import Points, as_pairs
+from rumex_perception.arrays import Floats
 
-_BATCH = 256
+_BATCH = 256  # overlaps that are united at a time, to bound memory
 _TOLERANCE = 0.005  # metres
 
 
 class Coverage:
-    """Ground counts where two looks in a row overlap, since one alone never confirms a plant."""
+    """One camera's strip of ground.
+
+    Ground counts only where two frames in a row show it, since one frame never confirms a plant.
+    """
 
     def __init__(self) -> None:
         self._last: Polygon | None = None
         self._recent: list[Geometry] = []
-        self._merged: list[Geometry] = []
-        self._overlaps = self._looks = 0.0
+        self._united: list[Geometry] = []
+        self._overlap_sum, self._pair_count = 0.0, 0
 
-    def add(self, corners: Points | None) -> None:
-        """`corners` are those of a frame's footprint, or None for a frame that saw nothing."""
+    def add(self, footprint: Floats) -> None:
+        """`footprint` has the x and y of a frame's corners on the map."""
         last, self._last = self._last, None
-        if corners is None or not np.isfinite(corners).all():
+        if not np.isfinite(footprint).all():
             return
-        self._last = shapely.multipoints(as_pairs(corners)).convex_hull
+        self._last = shapely.multipoints(footprint).convex_hull
         if last is not None and last.area:
             self._recent.append(last & self._last)
-            self._overlaps += self._recent[-1].area / last.area
-            self._looks += 1
+            self._overlap_sum += self._recent[-1].area / last.area
+            self._pair_count += 1
         if len(self._recent) == _BATCH:
-            self._merged.append(shapely.union_all(self._recent).simplify(_TOLERANCE))
+            self._united.append(shapely.union_all(self._recent).simplify(_TOLERANCE))
             self._recent = []
+
+    def interrupt(self) -> None:
+        """The next frame does not follow the last, as after a fault or in another drive."""
+        self._last = None
 
     @property
     def overlap(self) -> float:
-        """The mean share of a frame that the next shows too. Under a half leaves gaps."""
-        return self._overlaps / self._looks if self._looks else 1.0
+        """The mean share of a frame that the next shows too. Less than a half leaves gaps."""
+        return self._overlap_sum / self._pair_count if self._pair_count else 1.0
 
-    def ground(self) -> MultiPolygon:
-        union = shapely.union_all([*self._merged, *self._recent]).simplify(_TOLERANCE)
-        parts = (part for part in shapely.get_parts(union) if part.area > _TOLERANCE**2)
-        return MultiPolygon([shapely.geometry.polygon.orient(part) for part in parts])
+    @property
+    def pieces(self) -> list[Geometry]:
+        return [*self._united, *self._recent]
+
+
+def covered_ground(strips: Iterable[Coverage]) -> MultiPolygon:
+    """The union of the cameras' strips."""
+    union = shapely.union_all([piece for strip in strips for piece in strip.pieces])
+    parts = shapely.get_parts(union.simplify(_TOLERANCE))
+    orient = shapely.geometry.polygon.orient
+    return MultiPolygon([orient(part) for part in parts if part.area > _TOLERANCE**2])

@@ -12,42 +12,42 @@ from PIL import Image
 from rumex_perception.arrays import Floats, Raster, RgbImage, Size
 from rumex_perception.imaging.region import Window
 from rumex_perception.plants import FrameDetections, Plant
-from rumex_perception.survey.frames import SurveyedFrame
+from rumex_perception.recordings.drive import DriveFrame
 
 _MARGIN = 1.5  # the crop's side, in widths of the plant
-_LEAST_SIDE = 0.4  # of the frame's shorter side
-_LEAF_MARGIN = 1.25  # in sides of a leaf's box
+_LEAST_SIDE = 0.4  # as a share of the frame's shorter side
+_LEAF_MARGIN = 1.25  # the factor by which a leaf's box is enlarged in a mask
 
 
 def view_quality(plant: Plant, window: Window) -> float:
-    """Most of a plant in view comes first, then the most leaves and the surest."""
+    """Ranks a plant's views: mainly by how much of it is in view, then by score and leaf count."""
     inside = np.r_[plant.root - window[:2], np.add(window[:2], window[2:]) - plant.root].min()
     wholeness = float(np.clip(inside / max(plant.reach, 1), 0.05, 1))
     return wholeness**2 * plant.score * len(plant.leaves) ** 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Crop:
+class PlantCrop:
     image: RgbImage
     detections: FrameDetections  # those of the whole frame
     plant: Plant
     box: Window  # in the frame
-    frame_size: Size  # of what the detector looked at
+    frame_size: Size  # of the region that the detector looked at
 
     @classmethod
-    def of(cls, frame: SurveyedFrame, plant: Plant) -> Crop:
+    def of(cls, frame: DriveFrame, detections: FrameDetections, plant: Plant) -> PlantCrop:
         window = frame.geometry.window
         corner, size = np.array(window[:2]), np.array(window[2:])
-        points = np.vstack([plant.root, *frame.detections.leaves[list(plant.leaves)].corners])
+        points = np.vstack([plant.root, *detections.leaves[list(plant.leaves)].corners])
         low, high = points.min(axis=0), points.max(axis=0)
         sides = np.minimum(round(max(_MARGIN * (high - low).max(), _LEAST_SIDE * size.min())), size)
         start = np.clip(np.rint((low + high - sides) / 2), corner, corner + size - sides)
         box = Window(*start.astype(int).tolist(), *sides.tolist())
-        return cls(box.cut(frame.image).copy(), frame.detections, plant, box, window[2:])
+        return cls(box.cut(frame.image).copy(), detections, plant, box, window[2:])
 
     @property
     def root(self) -> Floats:
-        """In fractions of the crop."""
+        """The root's position, in fractions of the crop."""
         return ((self.plant.root - self.box[:2]) / self.box[2:]).clip(0, 1)
 
     def example(self) -> bytes:
@@ -56,7 +56,7 @@ class Crop:
         detections = self.detections
         others = self._mask(detections.candidates.corners)
         for plant in detections.plants:
-            if plant is not self.plant:  # a disc, for its leaves that were not found
+            if plant is not self.plant:  # a disc also hides its undetected leaves
                 centre = np.rint(plant.root - self.box[:2]).astype(int).tolist()
                 cv2.circle(others, centre, round(plant.reach), 1, cv2.FILLED)
         candidates = detections.candidates

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -18,30 +17,24 @@ from rumex_perception.detector import Detector
 from rumex_perception.errors import RumexError
 from rumex_perception.files import new_folder, refuse_occupied
 from rumex_perception.inference.backends import BackendName
-from rumex_perception.localization import Fault, Localizer
 from rumex_perception.recordings import Field
-from rumex_perception.recordings.bag.mcap_writer import McapWriter, open_mcap
+from rumex_perception.recordings.bag.writer import open_mcap
+from rumex_perception.recordings.drive import Rig, read_rigs
 from rumex_perception.scratch import scratch_folder
 from rumex_perception.site import Site
-from rumex_perception.survey import playback
-from rumex_perception.survey.coverage import Coverage
-from rumex_perception.survey.encounters import Encounter, EncounterLog
-from rumex_perception.survey.frames import surveyed_frames
-from rumex_perception.survey.merging import FARTHEST_DOUBLE, merge
-from rumex_perception.survey.page import write_page
-from rumex_perception.survey.placing import Drive, place
+from rumex_perception.survey.coverage import covered_ground
+from rumex_perception.survey.gnss.placing import PlacedDrive, place_drives
+from rumex_perception.survey.merging import MERGE_RADIUS, merge
+from rumex_perception.survey.outputs.page import write_page
+from rumex_perception.survey.outputs.playback import Playback
+from rumex_perception.survey.outputs.tables import write_tables
+from rumex_perception.survey.pipeline import SurveyPipeline
 from rumex_perception.survey.result import Survey
 from rumex_perception.survey.review import read_marks
-from rumex_perception.survey.rig import Rig, Unusable
-from rumex_perception.survey.runs import read_runs
-from rumex_perception.survey.tables import write_tables
-from rumex_perception.survey.trajectory import from_robot
-from rumex_perception.survey.verdicts import apply_marks
+from rumex_perception.survey.review.verdicts import apply_marks
+from rumex_perception.survey.tally import report_cameras
 
 logger = logging.getLogger(__name__)
-
-_LEAST_OVERLAP = 0.5
-_ODD_FRAMES = 3  # with a passing fault, as at the ends of any bag, need no word
 
 
 @dataclass(frozen=True)
@@ -53,7 +46,7 @@ class SurveyJob:
     reviews: Sequence[Path] = ()
     mcap: bool = False
     topics: Sequence[str] = ()
-    camera_info: str | None = None
+    camera_infos: Sequence[str] = ()
     gnss: str | None = None
     backend: BackendName = "auto"
 
@@ -61,36 +54,28 @@ class SurveyJob:
         refuse_occupied(self.out)
         marks, drift = read_marks(self.reviews), self.site.detector.odometry_drift
         with _warnings() as warnings:
-            drives, local_map = place(self._rigs(), drift)
+            drives, local_map = place_drives(self._rigs(), drift)
             detector = self._detector()
             with new_folder(self.out) as folder, scratch_folder(folder) as crops:
-                encounters, coverage = self._drive(drives, detector, folder, crops)
-                reviewed = apply_marks(merge(encounters, drift), marks, drives, local_map, crops)
-                survey = Survey(drives, local_map, reviewed, coverage.ground())
-                _warn_of_limits(survey, coverage)
+                pipeline = self._process(drives, detector, folder, crops)
+                report_cameras(pipeline.tallies)
+                plants = merge(pipeline.encounters, drift)
+                reviewed = apply_marks(plants, marks, drives, local_map, crops)
+                covered = covered_ground(tally.coverage for tally in pipeline.tallies.values())
+                survey = Survey(drives, local_map, reviewed, covered)
+                _warn_of_limits(survey)
                 write_tables(folder, survey)
                 write_page(folder, survey, warnings())
         return survey
 
     def _rigs(self) -> list[Rig]:
-        """One bag that can't be surveyed does not stop the others."""
-        bags = Field.open(self.bags, self.topics).bags
-        if not bags:
+        recordings = Field.open(self.bags, self.topics).cameras_by_recording
+        if not recordings:
             raise RumexError(
                 "Photos and videos don't tell where they were taken from. Give a bag with TF, or "
                 "use `rumex detect`."
             )
-        rigs, refusals = [], []
-        for run in read_runs(bags):
-            try:
-                rigs.append(Rig.of(run, self.site, self.camera_info, self.gnss))
-            except Unusable as error:
-                refusals.append(str(error))
-        if not rigs:
-            raise RumexError("\n".join(refusals))
-        for refusal in refusals:
-            logger.warning("Left out: %s", refusal)
-        return rigs
+        return read_rigs(recordings, self.site, self.camera_infos, self.gnss)
 
     def _detector(self) -> Detector:
         settings = self.site.detector
@@ -102,89 +87,26 @@ class SurveyJob:
             threads=threads_for(),
         )
 
-    def _drive(
-        self, drives: Sequence[Drive], detector: Detector, folder: Path, crops: Path
-    ) -> tuple[list[Encounter], Coverage]:
-        total = sum(drive.rig.run.frame_count for drive in drives)
+    def _process(
+        self, drives: Sequence[PlacedDrive], detector: Detector, folder: Path, crops: Path
+    ) -> SurveyPipeline:
+        total = sum(drive.rig.frame_count for drive in drives)
         with ExitStack() as stack:
-            bag = stack.enter_context(open_mcap(folder / "review.mcap")) if self.mcap else None
+            playback = None
+            if self.mcap:
+                playback = Playback(stack.enter_context(open_mcap(folder / "review.mcap")), drives)
             progress = stack.enter_context(progress_bar("Surveying"))
-            walk = _Walk(self.site, detector, bag, lambda done: progress(done, total))
+            pipeline = SurveyPipeline(
+                self.site.detector, detector, playback, lambda done: progress(done, total)
+            )
             for number, drive in enumerate(drives):
-                (crops / str(number)).mkdir()
-                walk.follow(drive, crops / str(number))
-        walk.report()
-        return walk.encounters, walk.coverage
+                pipeline.add_drive(drive, crops / str(number))
+        return pipeline
 
 
-class _Walk:
-    """Takes every frame through the node's own Localizer, and gathers what comes of it."""
-
-    def __init__(
-        self,
-        site: Site,
-        detector: Detector,
-        bag: McapWriter | None,
-        progress: Callable[[int], None],
-    ) -> None:
-        self._site, self._detector, self._bag, self._progress = site, detector, bag, progress
-        self.encounters: list[Encounter] = []
-        self.coverage = Coverage()
-        self._frames = self._looks = 0
-        self._faults: dict[str, Fault] = {}
-        self._counts: Counter[str] = Counter()
-
-    def follow(self, drive: Drive, crops: Path) -> None:
-        localizer = Localizer(self._site.detector)
-        log = EncounterLog(drive, localizer, crops)
-        self.coverage.add(None)
-        for frame in surveyed_frames(drive.rig, self._detector):
-            self._frames += 1
-            self._progress(self._frames)
-            if isinstance(frame, Fault):
-                self._note(frame)
-                continue
-            geometry = frame.geometry
-            result = localizer.update(frame.detections.plants, geometry, frame.picture)
-            log.update(frame, result)
-            self._note(*result.faults, frame.depth_fault)
-            if result.footprint is not None:
-                self._looks += 1
-                corners = from_robot(geometry.fixed_from_base, result.footprint)
-                self.coverage.add(drive.trajectory.place(geometry.stamp, corners))
-            elif result.tracks is None:
-                self.coverage.add(None)
-            if self._bag:
-                playback.write_frame(self._bag, drive, frame, result)
-        self.encounters += log.finish()
-
-    def report(self) -> None:
-        """A survey that saw nothing is an error, since "no docks" would be a wrong answer."""
-        causes = [
-            f"In {count} of {self._frames} frames: {self._faults[name].text}"
-            for name, count in self._counts.most_common()
-            if count > _ODD_FRAMES or self._faults[name].serious or self._looks < 2
-        ]
-        if self._looks < 2:
-            raise RumexError("\n".join(["No ground could be surveyed.", *causes]))
-        for cause in causes:
-            logger.warning("%s", cause)
-
-    def _note(self, *faults: Fault | None) -> None:
-        for fault in filter(None, faults):
-            self._faults.setdefault(fault.name, fault)
-            self._counts[fault.name] += 1
-
-
-def _warn_of_limits(survey: Survey, coverage: Coverage) -> None:
-    if coverage.overlap < _LEAST_OVERLAP:
-        logger.warning(
-            "Frames overlap by only %.0f%%, and a plant must be seen twice, so there are gaps in "
-            "the ground covered. Record at a higher rate, or drive more slowly.",
-            100 * coverage.overlap,
-        )
+def _warn_of_limits(survey: Survey) -> None:
     deviation = np.median(np.concatenate([drive.trajectory.deviation for drive in survey.drives]))
-    if survey.local_map and deviation > FARTHEST_DOUBLE / 2:
+    if survey.local_map and deviation > MERGE_RADIUS / 2:
         logger.warning(
             "The track is known only to %.1f m, so a plant that was passed twice may be listed "
             "twice. Telling plants apart across passes takes RTK fixes.",

@@ -11,30 +11,30 @@ from typing import Any
 import numpy as np
 from shapely import MultiPolygon
 
-from rumex_perception.survey.gnss import LocalMap
-from rumex_perception.survey.placing import Drive
-from rumex_perception.survey.verdicts import Reviewed
+from rumex_perception.survey.gnss.local_map import LocalMap
+from rumex_perception.survey.gnss.placing import PlacedDrive
+from rumex_perception.survey.review.verdicts import Reviewed
 
 _HECTARE = 10_000  # square metres
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    drives: Sequence[Drive]
+    drives: Sequence[PlacedDrive]
     local_map: LocalMap | None  # None if places are in the odometry frame
     reviewed: Reviewed
     covered: MultiPolygon
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
-        """A row for every plant, with those that were marked as not dock."""
+        """A row for every plant, including those that were marked as not dock."""
         plants = self.reviewed.plants
-        positions = np.array([plant.position for plant in plants], complex)
+        positions = np.reshape([plant.position for plant in plants], (-1, 2))
         if self.local_map:
             degrees = self.local_map.to_degrees(positions).round(8).tolist()
             places = [{"latitude": north, "longitude": east} for east, north in degrees]
         else:
-            places = [{"x": round(p.real, 3), "y": round(p.imag, 3)} for p in positions.tolist()]
+            places = [{"x": x, "y": y} for x, y in positions.round(3).tolist()]
         return [
             {
                 "id": row + 1,

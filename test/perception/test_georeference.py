@@ -9,40 +9,43 @@ from hypothesis import strategies as st
 from pyproj import Geod
 from scipy.spatial.transform import Rotation, Slerp
 
-from rumex_perception.poses import pose_from, quaternion_from
-from rumex_perception.survey.fixes import Fixes, NotPlaced
-from rumex_perception.survey.georeference import georeference
-from rumex_perception.survey.gnss import LocalMap
-from rumex_perception.survey.trajectory import Odometry, Trajectory, as_points, heading_of
-from rumex_perception.survey.transforms import Link, TransformTree
+from rumex_perception.poses import heading_of, level_pose, pose_from, quaternion_from
+from rumex_perception.recordings.drive import Odometry, Trajectory
+from rumex_perception.recordings.drive.transforms import Link, TransformTree
+from rumex_perception.survey.gnss.fixes import Fixes, NotPlaced
+from rumex_perception.survey.gnss.local_map import LocalMap
+from rumex_perception.survey.gnss.pose_graph import georeference
 from rumex_training.synthesis.drive import Drift, passes, survey_drive
 
 WAY = survey_drive(3, 20)
-ANTENNA, CAMERA = -0.3 + 0.2j, 0.6
+ANTENNA, CAMERA = level_pose((-0.3, 0.2, 0.9), 0), level_pose((0.6, 0, 0.7), 0)
+
+
+def positions(trajectory, stamps, mount):
+    return (trajectory.pose_at(stamps) @ mount)[:, :2, 3]
 
 
 class Trial:
     def __init__(self, way=WAY, bearing=2.0, deviation=0.02):
         self.stamps = np.arange(0, way.route.seconds, 0.1)
-        true = np.array([way.pose(time) for time in self.stamps])
-        position, heading = as_points(true[:, :3, 3]), np.unwrap(heading_of(true))
-        self.truth = Trajectory(self.stamps, position * np.exp(1j * bearing), heading + bearing, 0)
+        true = level_pose(0, bearing) @ np.array([way.pose(time) for time in self.stamps])
+        self.truth = Trajectory(self.stamps, true[:, :2, 3], np.unwrap(heading_of(true)), 0)
         self.poses = np.array([way.odometry(time) for time in self.stamps])
         self.rng = np.random.default_rng(way.seed)
         self.times = self.stamps[::2] + 0.03
-        noise = self.rng.normal(0, deviation, (len(self.times), 2)) @ (1, 1j)
-        self.fixes = self.truth.place(self.times, ANTENNA) + noise
+        noise = self.rng.normal(0, deviation, (len(self.times), 2))
+        self.fixes = positions(self.truth, self.times, ANTENNA) + noise
         self.deviation = np.full(len(self.times), deviation)
 
     def during(self, start, end):
         return (start < self.times) & (self.times < end)
 
     def solve(self, kept=slice(None)):
-        antenna = np.full(len(self.times), ANTENNA)
+        antenna = np.tile(ANTENNA, (len(self.times), 1, 1))
         fixes = Fixes(self.times, self.fixes, self.deviation, antenna)[kept]
         self.placement = georeference(Odometry.of(self.stamps, self.poses, 0.03), fixes, 0.03)
-        placed = self.placement.trajectory.place(self.stamps, CAMERA)
-        return np.abs(placed - self.truth.place(self.stamps, CAMERA))
+        placed = positions(self.placement.trajectory, self.stamps, CAMERA)
+        return np.linalg.norm(placed - positions(self.truth, self.stamps, CAMERA), axis=1)
 
 
 @settings(max_examples=10, phases=[Phase.generate])
@@ -62,7 +65,7 @@ def test_a_gap_of_ten_seconds_is_bridged_anywhere(bearing, start, error, seed):
 def test_wild_fixes_that_claim_to_be_good_are_left_out(seconds, metres, start):
     trial = Trial()
     wild = trial.during(start, start + seconds)
-    trial.fixes[wild] += metres * np.exp(1j * seconds)
+    trial.fixes[wild] += metres * np.array([np.cos(seconds), np.sin(seconds)])
     assert trial.solve().max() < (0.1 if start > 0 else 0.35)
     assert (trial.placement.used == ~wild).all()
 
@@ -70,7 +73,7 @@ def test_wild_fixes_that_claim_to_be_good_are_left_out(seconds, metres, start):
 def test_fixes_count_by_their_covariance():
     trial = Trial()
     vague = trial.during(25, 37)  # RTK is lost, and the receiver says so
-    trial.fixes[vague] += 0.8
+    trial.fixes[vague] += (0.8, 0)
     trial.deviation[vague] = 1.0
     assert trial.solve().max() < 0.1
 
@@ -108,7 +111,7 @@ def test_fixes_that_cannot_place_the_way_are_refused():
     trial.fixes = trial.rng.permutation(trial.fixes)
     with pytest.raises(NotPlaced, match="disagree"):
         trial.solve()
-    trial.fixes = trial.rng.normal(0, 0.02, len(trial.fixes)) + 0j  # those of the base station
+    trial.fixes = trial.rng.normal(0, 0.02, trial.fixes.shape)  # those of the base station
     with pytest.raises(NotPlaced, match="disagree"):
         trial.solve()
 
@@ -117,9 +120,10 @@ def test_fixes_that_cannot_place_the_way_are_refused():
 def test_the_local_map_is_true_to_scale_and_north(longitude, latitude, azimuth, metres):
     there = Geod(ellps="WGS84").fwd(longitude, latitude, azimuth, metres)[:2]
     local_map = LocalMap(longitude, latitude)
-    point = local_map.from_degrees(*there)
-    assert point == pytest.approx(metres * 1j * np.exp(-1j * np.radians(azimuth)), abs=1e-3)
-    assert local_map.from_degrees(*local_map.to_degrees(point).T) == pytest.approx(point, abs=1e-6)
+    point = local_map.from_degrees(there)
+    east_and_north = np.sin(np.radians(azimuth)), np.cos(np.radians(azimuth))
+    assert point[0] == pytest.approx(metres * np.array(east_and_north), abs=1e-3)
+    assert local_map.from_degrees(local_map.to_degrees(point)) == pytest.approx(point, abs=1e-6)
 
 
 @given(st.integers(0, 999), st.floats(0, 1), st.sampled_from([1, -1]))

@@ -18,8 +18,8 @@ from support.survey import SHORT, SIZE, run_survey, three_passes, true_records, 
 from rumex_perception.errors import RumexError
 from rumex_perception.poses import pose_of, transform_points
 from rumex_perception.recordings import Field
-from rumex_perception.recordings.bag.mcap_writer import header, transform
 from rumex_perception.recordings.bag.robot_messages import TF
+from rumex_perception.recordings.bag.writer import header, transform
 from rumex_perception.site import Site
 from rumex_training.synthesis.drive import (
     Drift,
@@ -279,7 +279,7 @@ def test_candidates_are_listed_when_in_doubt(surveyed, records):
     with pytest.raises(RumexError, match=r"--camera-info:\n.*camera_info\n  /other/info"):
         surveyed(doubtful, more=more, gnss="rover/fix")
     info = "/a200_0000/sensors/camera_0/color/camera_info"
-    assert_all_once(surveyed(doubtful, more=more, gnss="rover/fix", camera_info=info))
+    assert_all_once(surveyed(doubtful, more=more, gnss="rover/fix", camera_infos=[info]))
 
 
 def test_depth_corrects_the_level_of_the_ground(surveyed, records, tmp_path, model):
@@ -337,7 +337,7 @@ def test_review_mcap_shows_the_plants_on_the_map(surveyed, records, tmp_path):
         (to_map,) = (pose_of(t.transform) for t in tf.transforms if t.header.frame_id == "map")
         for at in (marker.pose.position for marker in array.markers if marker.ns == "roots"):
             x, y, _ = transform_points(to_map, np.array([at.x, at.y, at.z]))
-            errors.append(np.abs(mapped - complex(x, y)).min())
+            errors.append(np.linalg.norm(mapped - (x, y), axis=1).min())
     assert len(errors) > frames and np.median(errors) < 0.1
 
 

@@ -11,6 +11,7 @@ from support.survey import SHORT, SIZE, run_survey, specimen, write_true_bag
 
 from rumex_perception.errors import RumexError
 from rumex_perception.imaging.photos import read_photo
+from rumex_perception.poses import inverse, transform_points
 from rumex_perception.recordings import Field
 from rumex_perception.survey.review import read_marks, review_pictures
 from rumex_training.synthesis.drive import (
@@ -95,6 +96,25 @@ def test_a_later_review_overrules_an_earlier_one(review, model, tmp_path):
     )
     assert verdicts == {0: "", 1: "dock", 2: "dock", 3: ""}
     assert [len(each) for each in review_pictures([review, second])] == [2, 0]
+
+
+def test_a_mark_is_read_by_the_stored_format_alone(review, model, tmp_path):
+    """In saved reviews, `offset` is metres ahead of the robot at `time`, and to its left."""
+    time = DRIVE.route.seconds - 1.5  # on the way back, so that the robot's heading matters
+    offset = transform_points(inverse(DRIVE.pose(time)), DRIVE.pasture.places[3])[:2].tolist()
+    mark = {
+        **{"time": DRIVE.start + time, "offset": offset, "degrees": None, "deviation": 0.5},
+        **{"diameter": 0.5, "leaves": 6, "score": 0.9, "sightings": 3, "root": [0.5, 0.5]},
+        **{"frame_size": SIZE, "picture": read_marks([review])[0].picture, "verdict": "not dock"},
+    }
+    saved = tmp_path / "saved.jsonl"
+    saved.write_text(json.dumps(mark))
+    verdicts = verdicts_after(review.with_name("first.mcap"), [saved], model, tmp_path / "out")
+    assert verdicts == {0: "", 1: "", 2: ""}
+
+    again = tmp_path / "again.jsonl"  # another release may round the same sighting differently
+    again.write_text(json.dumps(mark | {"offset": [x + 1e-14 for x in offset], "verdict": "dock"}))
+    assert [each.verdict for each in read_marks([saved, again])] == ["dock"]
 
 
 def test_pictures_are_whole_frames_that_adaptation_reads(review):

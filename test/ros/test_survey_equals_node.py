@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from mcap.reader import make_reader
 from rclpy.serialization import deserialize_message
@@ -36,8 +37,8 @@ def test_the_survey_s_plants_are_the_node_s(ros, tmp_path):
         own = set()
         for each in plant.encounters:
             (listed,) = (p for frame, p in reports if abs(frame.stamp - each.last_seen) < 1e-3)
-            places = {name: complex(*position[:2]) for name, (position, _) in listed.items()}
-            name = min(places, key=lambda name, at=each.position: abs(places[name] - at))
+            places = {name: position[:2] for name, (position, _) in listed.items()}
+            name = min(places, key=lambda name, at=each.position: np.hypot(*places[name] - at))
             assert each.position == pytest.approx(places[name], abs=0.002)
             own.add(name)
         ids += own

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from rumex_perception.survey.page import render
+from rumex_perception.survey.outputs.page import render
 
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 

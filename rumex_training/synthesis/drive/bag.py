@@ -10,9 +10,9 @@ import numpy as np
 
 from rumex_perception.arrays import RgbImage
 from rumex_perception.poses import level_pose, transform_points
-from rumex_perception.recordings.bag.mcap_writer import Fields, header, open_mcap, transform
 from rumex_perception.recordings.bag.messages import COMPRESSED_IMAGE, IMAGE
 from rumex_perception.recordings.bag.robot_messages import CAMERA_INFO, FIX, TF
+from rumex_perception.recordings.bag.writer import Fields, header, open_mcap, transform
 from rumex_training.synthesis.drive.frames import SimulatedFrame, frames_of
 from rumex_training.synthesis.drive.route import TICK
 from rumex_training.synthesis.drive.simulation import SimulatedDrive

@@ -40,7 +40,7 @@ class FieldMap {
     this.redraw();
   }
 
-  // What lies under the given pixel stays there.
+  // Zooms about the given pixel, so that the ground under it stays in place.
   zoomBy(factor, left = this.canvas.clientWidth / 2, top = this.canvas.clientHeight / 2) {
     const [right, down] = [left - this.canvas.clientWidth / 2, top - this.canvas.clientHeight / 2];
     this.pan(-right, -down);

@@ -1,7 +1,7 @@
 """The file that a user saves from survey.html: which plants are dock, and which are not.
 
-It is JSON Lines, a mark a line. A mark holds its plant's place and picture, and no id or path, so
-it stays true wherever the file or the survey is moved, and through any later survey.
+It is JSON Lines, with one mark on each line. A mark holds its plant's position and picture, and no
+id or path. So it stays valid if the file or the survey is moved, and in any later survey.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ class Specimen(BaseModel, frozen=True, allow_inf_nan=False):
     time: _Stamp
     offset: tuple[_Offset, _Offset]  # metres ahead of the robot at that time, and to its left
     degrees: tuple[float, float] | None  # longitude and latitude, if the survey had GNSS
-    deviation: _Metres
+    deviation: _Metres  # the position's standard deviation
     diameter: _Metres
     leaves: int = Field(ge=0)
     score: float = Field(ge=0, le=1)
@@ -70,15 +70,15 @@ class ReviewPictures(NamedTuple):
 
 def read_marks(paths: Iterable[Path]) -> list[Mark]:
     """Where several files mark the same sighting of a plant, the last one counts."""
-    marks = {(mark.time, mark.offset): mark for path in paths for mark in _marks_in(path)}
+    marks = {_sighting_of(mark): mark for path in paths for mark in _marks_in(path)}
     return list(marks.values())
 
 
 def review_pictures(paths: Iterable[Path]) -> ReviewPictures:
-    """Pictures to learn from, in the cache. The same marks always give the same paths.
+    """Writes the marks' pictures to the cache, for training. The same marks give the same paths.
 
     Training scales a picture as the detector would scale a frame, which would enlarge a crop. So
-    each is mirrored out to its frame's size, and shows nothing but its own plant and ground.
+    each crop is padded to its frame's size by mirroring, which adds no other plant.
     """
     pictures: dict[Verdict, list[Path]] = {"dock": [], "not dock": []}
     for mark in read_marks(paths):
@@ -92,6 +92,11 @@ def review_pictures(paths: Iterable[Path]) -> ReviewPictures:
                 write_photo(draft, np.pad(image, padding, "symmetric"))
         pictures[mark.verdict].append(path)
     return ReviewPictures(tuple(pictures["dock"]), tuple(pictures["not dock"]))
+
+
+def _sighting_of(mark: Mark) -> tuple[float, ...]:
+    """Rounded, since two releases or computers may differ in the last digits."""
+    return tuple(round(value, 4) for value in (mark.time, *mark.offset))
 
 
 def _marks_in(path: Path) -> Iterator[Mark]:

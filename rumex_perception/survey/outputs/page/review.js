@@ -1,15 +1,15 @@
-// The user's marks. They outlive a reload in the browser's storage, and leave it as one file.
+// The user's marks. The browser's storage keeps them over a reload, and they are saved as one file.
 class Review {
   constructor(plants, earlierMarks, key) {
     this.key = `rumex-survey-${key}`;
-    this.earlierMarks = earlierMarks; // from a review that was obeyed, on plants not found now
+    this.earlierMarks = earlierMarks; // marks from --review that match no plant of this survey
     this.verdicts = new Map(plants.filter((p) => p.review).map((p) => [p.id, p.review]));
     this.unsaved = false;
     try {
       const stored = JSON.parse(localStorage.getItem(this.key));
       if (stored) [this.verdicts, this.unsaved] = [new Map(stored.verdicts), stored.unsaved];
     } catch {
-      // Without storage, leaving the page still asks first.
+      // Storage may be blocked. The page still asks before the user leaves unsaved marks.
     }
   }
 
@@ -42,14 +42,14 @@ class Review {
     try {
       localStorage.setItem(this.key, JSON.stringify({ verdicts: [...this.verdicts], unsaved }));
     } catch {
-      // As above.
+      // Storage may be blocked or full. The marks then last until the page is closed.
     }
   }
 }
 
 const loadedRecords = new Map();
 
-// Each script in review-data/ is one call of this.
+// Each script in review-data/ calls this function once.
 function reviewData(name, records) {
   loadedRecords.set(name, records);
 }

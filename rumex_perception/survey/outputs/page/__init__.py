@@ -18,9 +18,9 @@ import numpy as np
 import shapely
 
 from rumex_perception.errors import printable
+from rumex_perception.recordings.drive import Trajectory
 from rumex_perception.survey.result import Survey, iso_time
-from rumex_perception.survey.trajectory import Trajectory
-from rumex_perception.survey.verdicts import specimen_of
+from rumex_perception.survey.review.verdicts import specimen_of
 
 _TRACK_TOLERANCE = 0.005  # metres
 
@@ -41,7 +41,7 @@ def render(content: dict[str, Any]) -> str:
     def source(name: str) -> str:
         return (resources.files(__name__) / name).read_text(encoding="utf-8")
 
-    # With no "<" in it, no text of the user's can end the element that holds the data.
+    # "<" is escaped, so that a bag's name can't close the script element that holds the data.
     data = json.dumps(content, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     return Template(source("survey.html")).substitute(
         style=source("survey.css"),
@@ -53,13 +53,12 @@ def render(content: dict[str, Any]) -> str:
 
 def _content(survey: Survey, notes: Sequence[str]) -> dict[str, Any]:
     plants = [
-        row
-        | {"x": round(p.position.real, 3), "y": round(p.position.imag, 3), "root": p.picture.root}
+        row | dict(zip("xy", p.position.round(3).tolist(), strict=True), root=p.picture.root)
         for row, p in zip(survey.rows, survey.reviewed.plants, strict=True)
     ]
     rings = shapely.get_rings(shapely.get_parts(survey.covered))
     return {
-        "bags": list(dict.fromkeys(printable(drive.rig.run.source) for drive in survey.drives)),
+        "bags": list(dict.fromkeys(printable(drive.rig.source) for drive in survey.drives)),
         "start": iso_time(survey.drives[0].trajectory.stamps[0]),
         "frame": None if survey.local_map else survey.drives[0].rig.odom_frame,
         "area": survey.covered.area,
@@ -72,7 +71,7 @@ def _content(survey: Survey, notes: Sequence[str]) -> dict[str, Any]:
 
 
 def _track(trajectory: Trajectory) -> shapely.Geometry:
-    line = shapely.linestrings(trajectory.position.real, trajectory.position.imag)
+    line = shapely.linestrings(trajectory.position)
     return shapely.simplify(line, _TRACK_TOLERANCE, preserve_topology=False)
 
 

@@ -1,6 +1,6 @@
 const PAGE_SIZE = 60;
 
-// The plants' pictures, a page at a time, so that any number of plants costs the same.
+// The plants' pictures, a page at a time, so that a large survey is no slower than a small one.
 class Gallery {
   constructor(list, plants, review, { onPick, onMark }) {
     Object.assign(this, { list, review, onPick, onMark, selected: null, cards: new Map() });
@@ -25,7 +25,7 @@ class Gallery {
     this.refresh();
   }
 
-  // The selected plant's neighbour; or, if that plant is not on this page, the page's first.
+  // Finds the selected plant's neighbour, or this page's first plant if the selection is elsewhere.
   neighbour(step) {
     if (!this.cards.has(this.selected)) return this.plants[this.page * PAGE_SIZE];
     return this.plants[this.plants.indexOf(this.selected) + step];

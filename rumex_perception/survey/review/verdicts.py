@@ -1,4 +1,4 @@
-"""Between the plants of a survey and the marks of a review."""
+"""Matches the marks of a review to the plants of a survey."""
 
 from __future__ import annotations
 
@@ -9,18 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from rumex_perception.arrays import Bools
+from rumex_perception.arrays import Bools, Floats
 from rumex_perception.imaging.provenance import write_copy
-from rumex_perception.survey.encounters import Encounter, Picture
-from rumex_perception.survey.gnss import LocalMap
+from rumex_perception.survey.encounters import Encounter, Picture, position_on_map
+from rumex_perception.survey.gnss.local_map import LocalMap
+from rumex_perception.survey.gnss.placing import PlacedDrive
 from rumex_perception.survey.merging import MappedPlant, merge
-from rumex_perception.survey.placing import Drive
-from rumex_perception.survey.review import Mark, Specimen, Verdict
+from rumex_perception.survey.review.marks import Mark, Specimen, Verdict
 
 _SAME_PLANT = 0.15  # metres by which another model, or another day, may move a root
-_MOST_DEVIATION = 0.15  # metres; vaguer places don't tell a plant from its neighbour
-_SAME_PASS = 2.0  # metres driven
-_PASS = np.dtype([("row", int), ("position", complex), ("time", float), ("sharp", bool)])
+_MOST_DEVIATION = 0.15  # metres; a less certain position can't tell a plant from its neighbour
+_SAME_PASS = 2.0  # metres driven between two sightings of one pass, at most
+_PASS = np.dtype([("row", int), ("position", float, 2), ("time", float), ("precise", bool)])
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Reviewed:
 
 def specimen_of(plant: MappedPlant, local_map: LocalMap | None) -> Specimen:
     shown = next(each for each in plant.encounters if each.picture is plant.picture)
-    degrees = local_map.to_degrees(np.array([plant.position]))[0].tolist() if local_map else None
+    degrees = local_map.to_degrees(plant.position)[0].tolist() if local_map else None
     return Specimen(
         time=shown.last_seen,
-        offset=(shown.offset.real, shown.offset.imag),
+        offset=tuple(shown.offset.tolist()),
         degrees=degrees and (degrees[0], degrees[1]),
         deviation=plant.deviation,
         diameter=plant.diameter,
@@ -51,12 +51,12 @@ def specimen_of(plant: MappedPlant, local_map: LocalMap | None) -> Specimen:
 def apply_marks(
     plants: Sequence[MappedPlant],
     marks: Sequence[Mark],
-    drives: Sequence[Drive],
+    drives: Sequence[PlacedDrive],
     local_map: LocalMap | None,
     folder: Path,
 ) -> Reviewed:
-    """A marked dock of these very drives stays on the map even if this model misses it, and
-    `folder` takes its picture. One from another day may have been weeded since."""
+    """A dock that was marked in one of these drives stays on the map even if this model misses it,
+    and its picture is written to `folder`. One from another drive does not: it may be weeded."""
     index, plants = _PlantIndex(plants), list(plants)
     verdicts: dict[int, Verdict] = {}
     unmatched = []
@@ -87,47 +87,48 @@ class _PlantIndex:
         self._passes = np.append(self._passes, np.array(_passes_of(plant, self._count), _PASS))
         self._count += 1
 
-    def in_pass(self, drive: Drive, mark: Mark) -> int | None:
-        """From where the robot stood then, which no error of GNSS or of odometry can spoil."""
-        place = drive.trajectory.place(mark.time, complex(*mark.offset))
-        way, driven, times = drive.trajectory, drive.trajectory.distance, self._passes["time"]
-        apart = np.abs(way.sample(driven, times) - way.sample(driven, mark.time))
-        during = (way.stamps[0] <= times) & (times <= way.stamps[-1])
-        sharp = self._passes["sharp"] & (mark.deviation < _MOST_DEVIATION)
-        return self._nearest(place, (during & (apart < _SAME_PASS)) | sharp)
+    def in_pass(self, drive: PlacedDrive, mark: Mark) -> int | None:
+        """Searches by the mark's offset from the robot, which GNSS and drift can't spoil."""
+        place = position_on_map(drive.trajectory, mark.time, mark.offset)
+        track, driven, times = drive.trajectory, drive.trajectory.distance, self._passes["time"]
+        apart = np.abs(track.interpolate(driven, times) - track.interpolate(driven, mark.time))
+        during = (track.stamps[0] <= times) & (times <= track.stamps[-1])
+        precise = self._passes["precise"] & (mark.deviation < _MOST_DEVIATION)
+        return self._nearest(place, (during & (apart < _SAME_PASS)) | precise)
 
     def on_earth(self, local_map: LocalMap | None, mark: Mark) -> int | None:
         if not (local_map and mark.degrees and mark.deviation < _MOST_DEVIATION):
             return None
-        return self._nearest(local_map.from_degrees(*mark.degrees)[0], self._passes["sharp"])
+        return self._nearest(local_map.from_degrees(mark.degrees)[0], self._passes["precise"])
 
-    def _nearest(self, place: complex, among: Bools) -> int | None:
-        apart = np.where(among, np.abs(self._passes["position"] - place), np.inf)
+    def _nearest(self, place: Floats, among: Bools) -> int | None:
+        apart = np.where(among, np.linalg.norm(self._passes["position"] - place, axis=1), np.inf)
         return int(self._passes["row"][apart.argmin()]) if (apart < _SAME_PLANT).any() else None
 
 
-def _passes_of(plant: MappedPlant, row: int) -> list[tuple[int, complex, float, bool]]:
-    sharp = plant.deviation < _MOST_DEVIATION
-    return [(row, each.position, each.last_seen, sharp) for each in plant.encounters]
+def _passes_of(plant: MappedPlant, row: int) -> list[tuple[int, Floats, float, bool]]:
+    precise = plant.deviation < _MOST_DEVIATION
+    return [(row, each.position, each.last_seen, precise) for each in plant.encounters]
 
 
-def _drive_at(stamp: float, drives: Sequence[Drive]) -> Drive | None:
+def _drive_at(stamp: float, drives: Sequence[PlacedDrive]) -> PlacedDrive | None:
     return next(
         (d for d in drives if d.trajectory.stamps[0] <= stamp <= d.trajectory.stamps[-1]), None
     )
 
 
-def _encounter_of(mark: Mark, drive: Drive, stem: Path) -> Encounter:
+def _encounter_of(mark: Mark, drive: PlacedDrive, stem: Path) -> Encounter:
     picture = Picture(
         stem.with_suffix(".jpg"), stem.with_suffix(".example"), mark.root, mark.frame_size, 1
     )
-    write_copy(picture.path, mark.image(), drive.rig.run.source)
+    write_copy(picture.path, mark.image(), drive.rig.source)
     picture.example.write_bytes(base64.b64decode(mark.picture))
     return Encounter(
         drive=drive,
+        camera=None,
         first_seen=mark.time,
         last_seen=mark.time,
-        offset=complex(*mark.offset),
+        offset=np.array(mark.offset),
         own_deviation=float(np.clip(mark.deviation, 0.01, _SAME_PLANT)),
         diameter=mark.diameter,
         leaves=mark.leaves,

@@ -1,4 +1,4 @@
-"""A survey as CSV, and as GeoJSON (RFC 7946). They hold numbers and our own words, nothing else."""
+"""A survey as CSV, and as GeoJSON (RFC 7946). They hold no text from a bag or a review."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ from typing import Any
 
 import shapely
 
-from rumex_perception.survey.gnss import LocalMap
+from rumex_perception.survey.gnss.local_map import LocalMap
 from rumex_perception.survey.result import Survey
-from rumex_perception.survey.trajectory import as_points
 
 _COLUMNS = "deviation", "diameter", "leaves", "score", "sightings", "time", "picture", "review"
 
@@ -36,7 +35,7 @@ def _point(row: dict[str, Any]) -> dict[str, Any]:
 def _ground(covered: shapely.MultiPolygon, local_map: LocalMap) -> list[dict[str, Any]]:
     if covered.is_empty:
         return []
-    degrees = shapely.transform(covered, lambda xy: local_map.to_degrees(as_points(xy)).round(9))
+    degrees = shapely.transform(covered, lambda xy: local_map.to_degrees(xy).round(9))
     properties = {"square_metres": round(covered.area, 2)}
     return [{"type": "Feature", "geometry": degrees.__geo_interface__, "properties": properties}]
 

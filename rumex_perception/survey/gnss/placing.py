@@ -1,4 +1,4 @@
-"""Brings every run into one frame: the earth's if there are fixes, and else odometry's."""
+"""Brings every drive into one frame: the earth's if there are fixes, or else odometry's."""
 
 from __future__ import annotations
 
@@ -10,35 +10,43 @@ from itertools import pairwise
 import numpy as np
 
 from rumex_perception.errors import RumexError
-from rumex_perception.survey.fixes import Fixes, NotPlaced
-from rumex_perception.survey.georeference import georeference
-from rumex_perception.survey.gnss import LocalMap
-from rumex_perception.survey.rig import Rig
-from rumex_perception.survey.trajectory import Trajectory, as_points, heading_of
+from rumex_perception.poses import Pose, inverse, levelled
+from rumex_perception.recordings.drive import Rig, Trajectory
+from rumex_perception.survey.gnss.fixes import Fixes, NotPlaced
+from rumex_perception.survey.gnss.local_map import LocalMap
+from rumex_perception.survey.gnss.pose_graph import georeference
 
 logger = logging.getLogger(__name__)
 
 _UNKNOWN_LEVER = 0.5  # metres by which an antenna on a Husky may be off base_link
-_SAME_SPOT, _BRIEFLY, _SPEED = 0.1, 30.0, 1.5  # metres, seconds, m/s
+# A recording carries on from the last if it starts at the same spot, or if the robot could have
+# driven there in a brief pause.
+_SAME_SPOT, _BRIEF_PAUSE, _SPEED = 0.1, 30.0, 1.5  # metres, seconds, m/s
 
 
 @dataclass(frozen=True, eq=False)
-class Drive:
+class PlacedDrive:
     rig: Rig
-    trajectory: Trajectory  # in the survey's frame
+    trajectory: Trajectory  # on the survey's map
+
+    def map_from_odom(self, stamp: float, odom_from_base: Pose) -> Pose:
+        """The correction of odometry at a stamp. It leaves heights as they are."""
+        correction = self.trajectory.pose_at(stamp) @ inverse(levelled(odom_from_base))
+        correction[2, 3] = 0
+        return correction
 
 
-def place(rigs: Sequence[Rig], drift: float) -> tuple[list[Drive], LocalMap | None]:
+def place_drives(rigs: Sequence[Rig], drift: float) -> tuple[list[PlacedDrive], LocalMap | None]:
     """The map is None if the drives are in the odometry frame."""
     every = [receiver.fixes for rig in rigs for receiver in rig.receivers.values()]
     degrees = np.concatenate([np.zeros((0, 4)), *every])[:, 1:3]
-    local_map = LocalMap.around(*degrees.T) if len(degrees) else None
+    local_map = LocalMap.around(degrees) if len(degrees) else None
     drives, failures = [], []
     for rig in rigs:
         try:
-            drives.append(Drive(rig, _on_earth(rig, local_map, drift)))
+            drives.append(PlacedDrive(rig, _on_earth(rig, local_map, drift)))
         except NotPlaced as error:
-            failures.append(f"{rig.run.source} can't be placed on the earth: {error}.")
+            failures.append(f"{rig.source} can't be placed on the earth: {error}.")
     if drives:
         for failure in failures:
             logger.warning("Left out: %s Survey it by itself.", failure)
@@ -50,7 +58,7 @@ def place(rigs: Sequence[Rig], drift: float) -> tuple[list[Drive], LocalMap | No
         failures[0],
         rigs[0].odom_frame,
     )
-    return [Drive(rig, rig.odometry) for rig in rigs], None
+    return [PlacedDrive(rig, rig.odometry) for rig in rigs], None
 
 
 def _on_earth(rig: Rig, local_map: LocalMap | None, drift: float) -> Trajectory:
@@ -72,12 +80,12 @@ def _on_earth(rig: Rig, local_map: LocalMap | None, drift: float) -> Trajectory:
         logger.warning(
             "The TF of %s lacks the antenna's frame '%s', so the antenna is taken to be above "
             "'%s', and plants are off by as much as it is not. Add it to the robot's description.",
-            *(rig.run.source, min(unknown), rig.base_frame),
+            *(rig.source, min(unknown), rig.base_frame),
         )
         trajectory = replace(trajectory, deviation=np.hypot(trajectory.deviation, _UNKNOWN_LEVER))
     logger.info(
         "%s: %d of %d fixes agree with odometry, and place it to %.2f m at the median.",
-        *(rig.run.source, placement.used.sum(), len(fixes.stamps), np.median(trajectory.deviation)),
+        *(rig.source, placement.used.sum(), len(fixes.stamps), np.median(trajectory.deviation)),
     )
     return trajectory
 
@@ -85,28 +93,28 @@ def _on_earth(rig: Rig, local_map: LocalMap | None, drift: float) -> Trajectory:
 def _fixes(rig: Rig, local_map: LocalMap, unknown_frames: set[str]) -> Fixes:
     parts = []
     for receiver in rig.receivers.values():
-        stamps, longitudes, latitudes, deviation = receiver.fixes.T
-        frame = receiver.antenna_frame
-        mount = rig.base_from(rig.base_frame if frame in unknown_frames else frame, stamps)
-        poses = rig.odom_from_base(stamps)
-        lever = as_points((poses[:, :3, :3] @ mount[:, :3, 3:])[..., 0])  # a mast leans on a slope
-        antenna = lever * np.exp(-1j * heading_of(poses))
-        parts.append((stamps, local_map.from_degrees(longitudes, latitudes), deviation, antenna))
+        rows, frame = receiver.fixes, receiver.antenna_frame
+        stamps, degrees, deviation = rows[:, 0], rows[:, 1:3], rows[:, 3]
+        frame = rig.base_frame if frame in unknown_frames else frame
+        odom_from_base = rig.odom_from_base(stamps)
+        tilt = inverse(levelled(odom_from_base)) @ odom_from_base  # a mast leans on a slope
+        antenna = tilt @ rig.tree.at(rig.base_frame, frame, stamps)
+        parts.append((stamps, local_map.from_degrees(degrees), deviation, antenna))
     stamps, position, deviation, antenna = map(np.concatenate, zip(*parts, strict=True))
-    usable = np.flatnonzero(np.isfinite(position) & np.isfinite(antenna))
-    rows = usable[np.argsort(stamps[usable])]
-    return Fixes(stamps[rows], position[rows], deviation[rows], antenna[rows])
+    usable = np.flatnonzero(np.isfinite(position).all(1) & np.isfinite(antenna).all((1, 2)))
+    return Fixes(stamps, position, deviation, antenna)[usable[np.argsort(stamps[usable])]]
 
 
 def _require_one_odometry(rigs: Sequence[Rig], why_not_on_earth: str) -> None:
-    """Each start of the robot begins a new odometry frame, which has nothing to do with others."""
+    """Refuses drives whose odometry frames differ, as they do after each start of the robot."""
     for earlier, later in pairwise(rigs):
         end, start = earlier.odometry.position[-1], later.odometry.position[0]
         pause = later.odometry.stamps[0] - earlier.odometry.stamps[-1]
-        stayed = abs(start - end) < _SAME_SPOT < abs(start)
-        drove_on = 0 < pause < _BRIEFLY and abs(start - end) < min(_SPEED * pause, abs(start))
-        if not (stayed or drove_on or earlier.run.source == later.run.source):
+        moved, from_origin = np.linalg.norm([start - end, start], axis=1)
+        stayed = moved < _SAME_SPOT < from_origin
+        drove_on = 0 < pause < _BRIEF_PAUSE and moved < min(_SPEED * pause, from_origin)
+        if not (stayed or drove_on or earlier.source == later.source):
             raise RumexError(
-                f"{later.run.source} does not carry on from where {earlier.run.source} ends, so "
+                f"{later.source} does not carry on from where {earlier.source} ends, so "
                 f"only GNSS could put them on one map. {why_not_on_earth} Survey them one by one."
             )

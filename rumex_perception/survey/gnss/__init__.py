@@ -1,0 +1,1 @@
+"""Places recorded drives on the earth, from their odometry and GNSS fixes."""

@@ -1,0 +1,78 @@
+"""Takes every frame of a drive through the node's own Detector and Localizer."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rumex_perception.detector import Detector
+from rumex_perception.localization import Fault, Localizer
+from rumex_perception.parallel import ordered_map
+from rumex_perception.plants import FrameDetections
+from rumex_perception.recordings.drive import (
+    DriveFrame,
+    RecordedFrame,
+    Rig,
+    RigCamera,
+    recorded_frames,
+)
+from rumex_perception.site.settings import DetectorSettings
+from rumex_perception.survey.encounters import Encounter, EncounterLog
+from rumex_perception.survey.gnss.placing import PlacedDrive
+from rumex_perception.survey.outputs.playback import Playback
+from rumex_perception.survey.tally import CameraTally
+
+_Outcome = tuple[RigCamera, tuple[DriveFrame, FrameDetections] | Fault]
+
+
+class SurveyPipeline:
+    """Gathers the encounters of all drives, and a tally for each camera."""
+
+    def __init__(
+        self,
+        settings: DetectorSettings,
+        detector: Detector,
+        playback: Playback | None,
+        on_progress: Callable[[int], None],
+    ) -> None:
+        self._settings, self._detector = settings, detector
+        self._playback, self._on_progress = playback, on_progress
+        self._frames_done = 0
+        self.encounters: list[Encounter] = []
+        self.tallies: dict[str, CameraTally] = defaultdict(CameraTally)  # by the camera's name
+
+    def add_drive(self, drive: PlacedDrive, crops: Path) -> None:
+        """The plants' pictures are written under `crops`."""
+        localizers, logs = {}, {}
+        for number, camera in enumerate(drive.rig.cameras):
+            (crops / str(number)).mkdir(parents=True)
+            localizers[camera] = Localizer(self._settings)
+            logs[camera] = EncounterLog(drive, camera, localizers[camera], crops / str(number))
+            self.tallies[camera.name].coverage.interrupt()
+        for camera, outcome in self._detected_frames(drive.rig):
+            self._frames_done += 1
+            self._on_progress(self._frames_done)
+            if isinstance(outcome, Fault):
+                self.tallies[camera.name].add_unusable(outcome)
+                continue
+            frame, detections = outcome
+            result = localizers[camera].update(detections.plants, frame.geometry, frame.picture)
+            logs[camera].update(frame, detections, result)
+            self.tallies[camera.name].add(drive, frame, result)
+            if self._playback:
+                self._playback.write_frame(drive, frame, detections, result)
+        for log in logs.values():
+            self.encounters += log.finish()
+
+    def _detected_frames(self, rig: Rig) -> Iterator[_Outcome]:
+        """In the order recorded. On a CPU, several frames are decoded and detected at once."""
+        workers = None if self._detector.backend.name == "cpu" else 1
+        return ordered_map(self._detect, recorded_frames(rig), workers)
+
+    def _detect(self, recorded: RecordedFrame) -> _Outcome:
+        detector = self._detector
+        frame = recorded.decode(detector.reduction, detector.region)
+        if isinstance(frame, Fault):
+            return recorded.camera, frame
+        return recorded.camera, (frame, detector.process(frame.picture.image, frame.picture.factor))
