@@ -158,7 +158,7 @@ def test_a_change_of_resolution(rig):
     rig.reports("location", WARN, "camera_info is for 128x128 and the image is 256x256")
     assert np.isnan(table(rig.next("keypoints", sources(0)))["z"]).all()
 
-    stream(rig, **changes, info=lambda t: rig.info.publish(info_message(large.info)))
+    stream(rig, **changes, info=lambda t: rig.info.publish(info_message(large.camera.info)))
     rig.reports("location", WARN, "not aligned")
     assert table(rig.next("keypoints", sources(2)))["z"] == pytest.approx(0.9)
     rig.next("plants")
