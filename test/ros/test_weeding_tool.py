@@ -78,7 +78,7 @@ def test_after_a_restart_ids_mean_nothing_but_places_do():
 def test_the_starter_and_the_tool_strike_real_docks_once(ros, shared):
     photos = FieldPhotos(read_labelled(shared / "data/field"), shared / "data/cutouts/backgrounds")
     drive = row_of_docks(photos, count=4).with_cameras(size=(640, 360))
-    route = out_and_back(drive.route.legs[0].distance, 0.8, 3, speed=0.7, bend=0)
+    route = out_and_back(drive.route.legs[0].distance, 0.8, 3, speed=0.7, bend=1e-6)
     drive = replace(drive, route=route, drift=Drift.of(0.03), stamp_error=0.03)
     frames = frames_of(drive, jump_at(3.2, y=0.3), during(8, 8.5, cover=2))
     with running(model=STARTER) as rig:
