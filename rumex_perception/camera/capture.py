@@ -1,4 +1,4 @@
-"""One moment's frames from the SDK, in the units that ROS expects."""
+"""A colour frame and its depth frame from the SDK, converted to the units that ROS expects."""
 
 import time
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ ENCODINGS = {
     rs.format.yuyv: "yuv422_yuy2",
     rs.format.uyvy: "yuv422",
 }
-LONGEST_DELAY = 1.0  # seconds; an older stamp means that a clock has been stepped
+MAX_AGE = 1.0  # seconds; a frame that seems older means that the system's clock has jumped
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Of the colour image, in the terms of sensor_msgs/CameraInfo."""
+    """The colour camera's intrinsics, as sensor_msgs/CameraInfo gives them."""
 
     width: int
     height: int
@@ -56,10 +56,10 @@ class Capture:
         color = self.frames.get_color_frame()
         age = time.time() - color.timestamp / 1000
         on_host_clock = color.frame_timestamp_domain != rs.timestamp_domain.hardware_clock
-        return age if on_host_clock and 0 < age < LONGEST_DELAY else 0.0
+        return age if on_host_clock and 0 < age < MAX_AGE else 0.0
 
     def aligned_depth(self) -> NDArray[np.uint16] | None:
-        """Millimetres at each colour pixel, 0 where unknown. The costly part of a capture."""
+        """Depth in millimetres at each colour pixel, 0 where unknown. Aligning is slow."""
         depth = self.frames.get_depth_frame()
         if not depth:
             return None
@@ -68,6 +68,6 @@ class Capture:
 
 
 def to_millimetres(counts: NDArray[np.uint16], unit: float) -> NDArray[np.uint16]:
-    """`unit` is metres a count: 0.00025 on an L515, 0.001 on most others."""
+    """`unit` is the depth scale in metres per count: 0.00025 on an L515, 0.001 on most others."""
     scaled = cv2.addWeighted(counts, 1000 * unit, counts, 0, 0)  # rounds and saturates
     return np.asarray(scaled, np.uint16)

@@ -7,7 +7,8 @@ import pyrealsense2 as rs
 
 from rumex_perception.errors import RumexError
 
-# The wheels wrap the compiled module in a package, and a source build does not.
+# The version is in the compiled module. In a wheel that is a submodule of pyrealsense2, and in a
+# source build it is pyrealsense2 itself.
 SDK_VERSION: str = sys.modules[rs.pipeline.__module__].__version__
 LAST_SDK_WITH_L515 = (2, 54, 2)
 
@@ -22,7 +23,23 @@ class Mode(NamedTuple):
 
 
 def connected_devices() -> list[rs.device]:
-    return list(rs.context().query_devices())
+    return available_devices(rs.context().query_devices())
+
+
+def available_devices(listed: rs.device_list) -> list[rs.device]:
+    """Leaves out the cameras that other processes are using, unless that leaves none.
+
+    With the SDK's RSUSB backend, merely taking such a camera from the list raises an error.
+    """
+    devices, errors = [], []
+    for index in range(len(listed)):
+        try:
+            devices.append(listed[index])
+        except RuntimeError as error:
+            errors.append(error)
+    if errors and not devices:
+        raise errors[0]
+    return devices
 
 
 def choose_device(connected: list[rs.device], serial: str) -> rs.device:
@@ -30,7 +47,10 @@ def choose_device(connected: list[rs.device], serial: str) -> rs.device:
     if not devices:
         raise RumexError(no_camera_message(SDK_VERSION))
     if serial and serial not in devices:
-        raise RumexError(f"No camera has serial {serial}. Connected: {', '.join(devices)}.")
+        raise RumexError(
+            f"No camera has serial {serial}, or another program is using it. "
+            f"Available: {', '.join(devices)}."
+        )
     return devices[serial or min(devices)]
 
 

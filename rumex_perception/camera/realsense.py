@@ -1,4 +1,4 @@
-"""A camera that opens itself when read, and again after every fault."""
+"""A RealSense camera that is opened by the first read, and reopened after every fault."""
 
 from __future__ import annotations
 
@@ -24,26 +24,26 @@ class Camera:
         self,
         settings: CameraSettings,
         list_devices: Callable[[], list[rs.device]] = connected_devices,
-        patience: float = 5.0,
+        timeout: float = 5.0,
     ) -> None:
-        """The camera is taken for lost after `patience` seconds without a colour frame."""
+        """The camera counts as lost after `timeout` seconds without a colour frame."""
         self.settings = settings
         self._list_devices = list_devices
-        self._patience = patience
+        self._timeout = timeout
         self._aligner = rs.align(rs.stream.color)
         self._cleanup = ExitStack()
         self._device: rs.device | None = None
         self._source: rs.syncer | rs.pipeline | None = None
-        self._last_heard = 0.0
+        self._last_frame_time = 0.0
 
     def read(self) -> Capture | None:
-        """The newest capture, or None if it is not there yet. After an error, just read again."""
+        """The newest capture, or None if none has arrived. After an error, call it again."""
         try:
             if self._source is None:
                 self._source = self._open()
-                self._last_heard = time.monotonic()
+                self._last_frame_time = time.monotonic()
             return self._next_capture(self._source)
-        except RuntimeError as error:  # all that the SDK raises
+        except RuntimeError as error:  # the SDK raises no other type
             self.close()
             raise RumexError(
                 f"The camera failed ({error}). Check its cable, and that no other program has it."
@@ -75,8 +75,8 @@ class Camera:
     def _next_capture(self, source: rs.syncer | rs.pipeline) -> Capture | None:
         arrived, frames = source.try_wait_for_frames(WAIT_MS)
         if arrived and frames.get_color_frame():
-            self._last_heard = time.monotonic()
+            self._last_frame_time = time.monotonic()
             return Capture(frames, self._aligner)
-        if time.monotonic() - self._last_heard > self._patience:
-            raise RumexError(f"The camera sent nothing for {self._patience:g} s. Check its cable.")
+        if time.monotonic() - self._last_frame_time > self._timeout:
+            raise RumexError(f"The camera sent nothing for {self._timeout:g} s. Check its cable.")
         return None

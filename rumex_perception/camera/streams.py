@@ -1,4 +1,4 @@
-"""Starts frames flowing from a camera or a recording. `cleanup` is given the way to stop them."""
+"""Starts the streams of a camera or a recording. Closing `cleanup` stops them again."""
 
 import logging
 from contextlib import ExitStack
@@ -14,11 +14,11 @@ from rumex_perception.errors import RumexError
 
 log = logging.getLogger(__name__)
 
-PREFERRED_DEPTH_WIDTH = 640  # aligning costs time for each depth pixel
+PREFERRED_DEPTH_WIDTH = 640  # pixels; the time to align depth grows with its size
 
 
 def stream_camera(device: rs.device, settings: CameraSettings, cleanup: ExitStack) -> rs.syncer:
-    """Uses the sensors themselves, because a pipeline holds colour back until depth arrives."""
+    """Opens the sensors directly, because an rs.pipeline holds colour back until depth arrives."""
     chosen = [_color_stream(device, settings)]
     depth_modes = video_modes(device, rs.stream.depth, rs.format.z16)
     if settings.depth and depth_modes:
@@ -34,8 +34,8 @@ def stream_camera(device: rs.device, settings: CameraSettings, cleanup: ExitStac
 
     syncer = rs.syncer()
     for sensor, profile in chosen:
-        # Stamps on the host's clock. An L515's sensors each have their own switch, and the SDK
-        # pairs no frames from different clocks.
+        # Put every sensor's stamps on the host's clock. An L515 has this option for each sensor,
+        # and the SDK never pairs frames that were stamped by different clocks.
         if sensor.supports(rs.option.global_time_enabled):
             sensor.set_option(rs.option.global_time_enabled, 1)
         sensor.open(profile)
@@ -56,8 +56,8 @@ def play_recording(path: Path, cleanup: ExitStack) -> rs.pipeline:
         streams = pipeline.start(config).get_streams()
     except RuntimeError as error:
         raise RumexError(
-            f"SDK {SDK_VERSION} cannot play {path} ({error}). It takes whole recordings by the "
-            "RealSense SDK or Viewer; replay.launch.py plays other bags."
+            f"SDK {SDK_VERSION} cannot play {path} ({error}). It plays only complete recordings by "
+            "the RealSense SDK or Viewer; replay.launch.py plays other bags."
         ) from error
     cleanup.callback(pipeline.stop)
     if not any(s.stream_type() == rs.stream.color and s.format() in ENCODINGS for s in streams):

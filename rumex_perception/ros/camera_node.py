@@ -20,7 +20,7 @@ from rumex_perception.ros.common.messages import image_message
 from rumex_perception.ros.common.parameters import Parameters
 from rumex_perception.ros.mount_node import publish_static_transforms, static_transform
 
-_RETRY = 1.0  # seconds
+_RETRY_DELAY = 1.0  # seconds
 _WAITING = Fault("camera", "no frames", "Waiting for frames.", serious=True)
 
 
@@ -31,7 +31,8 @@ class CameraNode(Node):
         self._settings = Parameters(self, CameraSettings, self._adjust, read_only).current
         self._camera = Camera(self._settings)
         self._diagnostics = Diagnostics(self)
-        # Reliable, which suits any subscriber; a slow one loses old frames and holds nothing up.
+        # Reliable publishers match any subscriber. Their queues are short, so a slow subscriber
+        # loses old frames and does not delay the node.
         self._color = self.create_publisher(Image, "color/image", 2)
         self._depth = self.create_publisher(Image, "aligned_depth_to_color/image", 2)
         self._infos = [
@@ -50,7 +51,7 @@ class CameraNode(Node):
         except RumexError as error:
             text = f"{error} Trying again every second."
             self._diagnostics.note(Fault("camera", "no camera", text, serious=True))
-            time.sleep(_RETRY)
+            time.sleep(_RETRY_DELAY)
             return
         if capture is not None:
             self._diagnostics.count("frames")
@@ -61,11 +62,11 @@ class CameraNode(Node):
         super().destroy_node()
 
     def _publish(self, capture: Capture) -> None:
-        # A recording is stamped as if live, so that it meets the robot's TF.
+        # A recording gets the current time, so that the robot's live TF covers its stamps.
         age = 0.0 if self._settings.recording else capture.age()
         taken = self.get_clock().now() - Duration(seconds=age)
         header = Header(stamp=taken.to_msg(), frame_id=self._settings.optical_frame)
-        info = _info(header, capture.calibration)
+        info = _camera_info(header, capture.calibration)
         for publisher in self._infos:
             publisher.publish(info)
         self._color.publish(image_message(header, capture.color, capture.encoding))
@@ -84,7 +85,7 @@ class CameraNode(Node):
         self._diagnostics.publish({"camera": {"rate (Hz)": rate, "SDK": SDK_VERSION}})
 
 
-def _info(header: Header, calibration: Calibration) -> CameraInfo:
+def _camera_info(header: Header, calibration: Calibration) -> CameraInfo:
     return CameraInfo(
         header=header,
         width=calibration.width,

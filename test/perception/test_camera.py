@@ -1,4 +1,4 @@
-"""The camera's ROS-free part, on the real SDK: its software device and its recordings."""
+"""The camera code that needs no ROS, on the real SDK: its software device and its recordings."""
 
 import time
 from contextlib import closing
@@ -13,7 +13,12 @@ from support import realsense
 from support.realsense import SoftwareCamera, write_recording
 
 from rumex_perception.camera.capture import to_millimetres
-from rumex_perception.camera.discovery import SDK_VERSION, no_camera_message
+from rumex_perception.camera.discovery import (
+    SDK_VERSION,
+    available_devices,
+    no_camera_message,
+    serial_of,
+)
 from rumex_perception.camera.realsense import Camera
 from rumex_perception.camera.settings import CameraSettings
 from rumex_perception.errors import RumexError
@@ -31,7 +36,7 @@ def next_capture(camera, feed=lambda: None):
 
 
 def playing(path):
-    return closing(Camera(CameraSettings(recording=str(path)), patience=60))
+    return closing(Camera(CameraSettings(recording=str(path)), timeout=60))
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +49,8 @@ def device():
     return SoftwareCamera()
 
 
-def live(device, patience=60, **settings):
-    return closing(Camera(CameraSettings(**SMALL | settings), lambda: [device.device], patience))
+def live(device, timeout=60, **settings):
+    return closing(Camera(CameraSettings(**SMALL | settings), lambda: [device.device], timeout))
 
 
 def test_depth_is_in_millimetres_and_aligned_to_colour(recording):
@@ -118,7 +123,7 @@ def test_only_a_new_sdk_is_blamed_for_a_missing_l515():
 def test_a_camera_that_is_unplugged_and_returns_gets_its_controls_again():
     plugged = []
     settings = CameraSettings(**SMALL, exposure_ms=2.5, white_balance=5004)
-    with closing(Camera(settings, lambda: [d.device for d in plugged], patience=3)) as camera:
+    with closing(Camera(settings, lambda: [d.device for d in plugged], timeout=3)) as camera:
         for _ in range(2):
             with pytest.raises(RumexError) as error:
                 camera.read()
@@ -134,6 +139,33 @@ def test_a_camera_that_is_unplugged_and_returns_gets_its_controls_again():
                 while True:
                     next_capture(camera)
             assert not unplugged.color_sensor.get_active_streams()
+
+
+class DeviceList(list):
+    """Acts as the RSUSB backend's list. None stands for a busy camera, which the SDK can't fake."""
+
+    def __getitem__(self, index):
+        if (device := super().__getitem__(index)) is None:
+            raise RuntimeError("failed to set power state")
+        return device
+
+
+def test_a_camera_that_another_process_is_using_does_not_hide_ours(device):
+    listed = DeviceList([None, device.device])
+    settings = CameraSettings(**SMALL, serial=realsense.SERIAL)
+    with closing(Camera(settings, lambda: available_devices(listed), timeout=60)) as camera:
+        assert next_capture(camera, device.send).color.shape == (240, 320, 3)
+        camera.close()
+        listed[1] = None
+        with pytest.raises(RumexError, match=r"power state.*no other program has it"):
+            camera.read()
+
+
+def test_the_sdks_own_device_list_is_read(device):
+    context = rs.context()
+    device.device.add_to(context)
+    found = available_devices(context.query_devices())
+    assert realsense.SERIAL in map(serial_of, found)
 
 
 def test_depth_is_streamed_only_if_asked_for(device):
