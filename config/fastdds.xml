@@ -16,7 +16,7 @@
     <transport_descriptor>
       <transport_id>udp</transport_id>
       <type>UDPv4</type>
-      <!-- A viewer on saturated wifi loses datagrams instead of holding up the publisher. -->
+      <!-- A viewer on saturated wifi loses datagrams instead of delaying the publisher. -->
       <non_blocking_send>true</non_blocking_send>
     </transport_descriptor>
   </transport_descriptors>
@@ -28,7 +28,8 @@
         <transport_id>udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
-      <!-- When the first greetings are missed, the default repeats them only after 3 s. -->
+      <!-- Announce this participant every second. By default, a peer that missed the first
+           discovery announcements waits 3 s for the next. -->
       <builtin>
         <discovery_config>
           <leaseAnnouncement><sec>1</sec><nanosec>0</nanosec></leaseAnnouncement>

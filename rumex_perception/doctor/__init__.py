@@ -1,1 +1,1 @@
-"""The acceptance test of a robot or a field laptop."""
+"""`rumex doctor`: checks that a robot or a field laptop is ready for work."""

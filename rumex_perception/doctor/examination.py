@@ -1,4 +1,4 @@
-"""Runs the checks in turn. One that fails does not stop the rest."""
+"""Runs the checks in turn. A check that fails does not stop the others."""
 
 from collections.abc import Callable, Collection, Iterator
 from enum import Enum

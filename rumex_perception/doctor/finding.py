@@ -1,3 +1,5 @@
+"""The result of a check: a grade, and a sentence for the user."""
+
 from enum import Enum, auto
 from typing import NamedTuple
 

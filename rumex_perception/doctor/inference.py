@@ -17,7 +17,7 @@ _TIMED_RUNS = 30
 
 
 def check_backend(detector: Detector) -> Iterator[Finding]:
-    """Opening the detector has built its engine, if it needs one, and run the self-check."""
+    """Only reports: opening the detector has already built its engine and run the self-check."""
     for reason in detector.backend.fallbacks:
         yield Finding(Grade.WARN, f"Fell back from {reason}")
     precision = "half" if is_half(detector.model) else "full"
@@ -32,10 +32,10 @@ def check_half(detector: Detector) -> Iterator[Finding]:
     if is_half(detector.model):
         yield Finding(Grade.OK, "The model is in half precision, and matches the full one.")
     elif not find_spec("onnx"):
-        yield Finding(Grade.SKIP, "Half precision needs onnx, which the gpu extra brings.")
+        yield Finding(Grade.SKIP, "Half precision needs onnx, which the gpu extra installs.")
     else:
         try:
-            yield Finding(Grade.OK, _half_against_full(detector))
+            yield Finding(Grade.OK, _compare_half_with_full(detector))
         except RumexError as error:  # the model in use is not affected
             yield Finding(Grade.WARN, f"Half precision is not usable: {error}")
 
@@ -49,7 +49,7 @@ def check_latency(detector: Detector) -> Iterator[Finding]:
         yield Finding(Grade.WARN, f"{text} At 30 Hz the node will skip frames.")
 
 
-def _half_against_full(detector: Detector) -> str:
+def _compare_half_with_full(detector: Detector) -> str:
     from rumex_perception.inference.fp16.models import emulate_half, write_half
 
     model = detector.model
@@ -64,8 +64,8 @@ def _half_against_full(detector: Detector) -> str:
     picture = reference.picture(model.input_size)
     full = detector.backend.run(picture)
     best = full[(-full.score).argsort()[: len(reference.leaves["score"])]]
-    apart = difference(best, half.run(picture))
+    error = difference(best, half.run(picture))
     return (
-        f"Half precision, {where}, is within {apart.pixels.max():.2g} px "
-        f"and {apart.score.max():.2g} of score of full precision."
+        f"Half precision, {where}, is within {error.pixels.max():.2g} px "
+        f"of full precision, and its scores are within {error.score.max():.2g}."
     )

@@ -1,4 +1,4 @@
-"""What only a robot needs: ROS, the site file, and the cameras as that file sets them up."""
+"""Checks of what only a robot needs: ROS, the site file, and the cameras that it lists."""
 
 import subprocess
 import sys
@@ -18,12 +18,14 @@ def check_ros() -> Iterator[Finding]:
     if not find_spec("rclpy"):
         yield Finding(Grade.SKIP, "This Python finds no rclpy. On a robot, source ROS 2 first.")
         return
-    # In a process of its own, since a mismatch between ROS and NumPy can crash it.
+    # The import runs in a subprocess, because a mismatch between ROS and NumPy can crash Python.
     command = [sys.executable, "-c", "import rumex_perception.ros.detector.node"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         cause = result.stderr.strip().rpartition("\n")[2]
-        raise RumexError(f"The detector node can't load ({cause}). See docs/robot.md, to install.")
+        raise RumexError(
+            f"The detector node can't load ({cause}). docs/robot.md says how to install it."
+        )
     yield Finding(Grade.OK, "The detector node loads, with rclpy and its message packages.")
 
 

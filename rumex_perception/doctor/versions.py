@@ -1,4 +1,4 @@
-"""What is installed, and what is known not to work together."""
+"""Lists the installed versions, and warns of combinations that are known to fail."""
 
 import os
 import platform
@@ -14,7 +14,7 @@ _OPENCVS = tuple(f"opencv{a}-python{b}" for a in ("", "-contrib") for b in ("", 
 _SHOWN = ("rumex-perception", "numpy", *_OPENCVS, *_RUNTIMES, "tensorrt", "cuda-python")
 _ROS_PYTHON = {"humble": "3.10", "jazzy": "3.12", "lyrical": "3.14"}
 _ROS_WITH_NUMPY_1 = ("humble", "jazzy")
-_ABORTING_ON_ORIN = ("1.21.", "1.22.", "1.23.", "1.24.")
+_ONNXRUNTIME_ABORTING_ON_ORIN = ("1.21.", "1.22.", "1.23.", "1.24.")
 
 
 def check_versions() -> Iterator[Finding]:
@@ -30,7 +30,7 @@ def check_versions() -> Iterator[Finding]:
 
 
 def installed_packages() -> dict[str, str]:
-    """Where a venv and the system both have a package, the one that Python finds first."""
+    """Each package's version. If it is installed twice, the copy that Python imports counts."""
     found: dict[str, str] = {}
     for package in distributions():
         if name := package.metadata["Name"]:
@@ -41,8 +41,8 @@ def installed_packages() -> dict[str, str]:
 def clashes(
     installed: Mapping[str, str], distro: str | None, python: str, machine: str = "x86_64"
 ) -> Iterator[Finding]:
-    for rivals, grade in ((_RUNTIMES, Grade.FAIL), (_OPENCVS, Grade.WARN)):
-        if len(present := [name for name in rivals if name in installed]) > 1:
+    for alternatives, grade in ((_RUNTIMES, Grade.FAIL), (_OPENCVS, Grade.WARN)):
+        if len(present := [name for name in alternatives if name in installed]) > 1:
             yield Finding(
                 grade,
                 f"{' and '.join(present)} overwrite each other's files. "
@@ -58,9 +58,11 @@ def clashes(
         yield Finding(
             Grade.WARN,
             f"ROS 2 {distro}'s packages are for Python {_ROS_PYTHON[distro]}, and this is "
-            f"{python}. Unless it was built for this one, make the venv with /usr/bin/python3.",
+            f"{python}. Unless you built ROS for it, make the venv with /usr/bin/python3.",
         )
-    if machine == "aarch64" and installed.get("onnxruntime", "").startswith(_ABORTING_ON_ORIN):
+    if machine == "aarch64" and installed.get("onnxruntime", "").startswith(
+        _ONNXRUNTIME_ABORTING_ON_ORIN
+    ):
         yield Finding(
             Grade.WARN,
             f"onnxruntime {installed['onnxruntime']} aborts on an Orin whose power mode turns "

@@ -1,12 +1,13 @@
-"""Behind a DDS discovery server. Launch files import this, so it needs nothing from pip."""
+"""Support for a DDS discovery server. Launch files import this, so it needs nothing from pip."""
 
 from collections.abc import Mapping
 
 
 def whole_graph(environment: Mapping[str, str]) -> dict[str, str]:
-    """The variables for a process that must find publishers before it subscribes.
+    """The environment variables that let a process see publishers before it subscribes to them.
 
-    A server tells a plain client only of endpoints that match its own. Clearpath's setup.bash
-    makes a super client only in a terminal, so not under systemd or `ssh robot COMMAND`.
+    A discovery server tells an ordinary client only about endpoints that match the client's own,
+    while a super client learns of all. Clearpath's setup.bash sets ROS_SUPER_CLIENT only in a
+    terminal, so it is missing under systemd or `ssh robot COMMAND`.
     """
     return {"ROS_SUPER_CLIENT": "true"} if environment.get("ROS_DISCOVERY_SERVER") else {}
