@@ -3,7 +3,7 @@
 # As in /etc/clearpath/robot.yaml. Topics and TF are under it.
 namespace: a200_0000
 
-# The detector's name, which begins its topics. A second detector on the robot needs another.
+# The detector's name, the prefix of its topics. A second detector on the robot needs another.
 #name: rumex_detector
 
 # Where the colour lens is, from base_link (132 mm above the ground): x forward, y left, z up.

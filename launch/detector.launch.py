@@ -1,4 +1,7 @@
-"""The detector node. An argument left empty keeps the value of `params_file`, else the node's."""
+"""The detector node. An empty argument keeps the value in `params_file`, or else the default.
+
+With `cameras:=left,right`, each of the three topic arguments is a list in that same order.
+"""
 
 from pathlib import Path
 
@@ -8,6 +11,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
+from rumex_perception.errors import RumexError
 from rumex_perception.ros import launching
 
 TOPICS = {
@@ -32,8 +36,9 @@ OTHER_PARAMETERS = {
 }
 ARGUMENTS = {
     "namespace": "The robot's namespace; TF is read from there too",
-    "name": "The node's name, which begins its topics; a second detector needs its own",
+    "name": "The node's name, the prefix of its topics; a second detector needs its own",
     "params_file": "A YAML file of the node's parameters",
+    "cameras": "The names of several cameras, separated by commas; the topics are then lists too",
     **TOPICS,
     **TEXT_PARAMETERS,
     **OTHER_PARAMETERS,
@@ -50,9 +55,14 @@ def detector(context):
     }
     files = [Path(given["params_file"]).expanduser()] if "params_file" in given else []
     for file in files:
-        if not file.is_file():  # launch_ros would warn, and run on with the defaults
+        if not file.is_file():  # launch_ros would only warn, and then use the defaults
             raise FileNotFoundError(f"There is no params_file at {file}.")
-    topics = [(name, given[name]) for name in TOPICS if name in given]
+    cameras = launching.parse_camera_names(given.get("cameras", ""))
+    if "cameras" in given:
+        parameters["cameras"] = ParameterValue(",".join(cameras), value_type=str)
+    topics = [
+        pair for role in TOPICS if role in given for pair in remap(role, given[role], cameras)
+    ]
     return [
         *launching.dds_profile(context.environment),
         Node(
@@ -62,12 +72,23 @@ def detector(context):
             namespace=given.get("namespace"),
             parameters=[*files, parameters],
             remappings=[*topics, ("/tf", "tf"), ("/tf_static", "tf_static")],
-            # glibc gives each thread a heap of its own, and each would keep freed frames.
+            # By default glibc gives each thread its own heap, and each keeps the frames it freed.
             additional_env={"MALLOC_ARENA_MAX": context.environment.get("MALLOC_ARENA_MAX", "1")},
             output="screen",
             on_exit=launching.end_launch,
         ),
     ]
+
+
+def remap(role, argument, cameras):
+    """Pairs each camera's input of this role with its topic. An empty item keeps the default."""
+    inputs, topics = launching.per_camera(cameras, role), launching.split_at_commas(argument)
+    if len(topics) != len(inputs):
+        raise RumexError(
+            f"{role}:={argument} should list one topic for each name in cameras:=, separated by "
+            f"commas: {len(inputs)}, not {len(topics)}. An empty item keeps the default."
+        )
+    return [(name, topic) for name, topic in zip(inputs, topics, strict=True) if topic]
 
 
 def generate_launch_description():

@@ -1,4 +1,7 @@
-"""Records a drive to adapt to or survey, beside husky.launch.py. Ctrl-C or a full disk ends it."""
+"""Records a drive for `rumex adapt` and `rumex survey`, while husky.launch.py runs.
+
+Ctrl-C or a full disk ends the recording.
+"""
 
 import math
 import re
@@ -16,19 +19,19 @@ from rumex_perception.ros.discovery import whole_graph
 
 ARGUMENTS = {
     "out": ("", "A new folder for the bag; by default ~/rumex_bags/DATE_TIME"),
-    "rate": ("6", "Colour frames a second; a survey needs 6 at 1 m/s"),
+    "rate": ("6", "Colour frames a second from each camera; a survey needs 6 at 1 m/s"),
     "topics": ("", "More topics, separated by spaces"),
     "split_gb": ("1", "The size at which a new file is begun"),
     "keep_free_gb": ("5", "Recording stops when the disk has less than this left"),
 }
-RESULTS = ("leaves", "keypoints", "ready")
-GNSS = r"sensors/gps_[0-9]+/fix"  # as Clearpath names it
+CAMERA_RESULTS = ("leaves", "keypoints", "ready")
+GNSS = r"sensors/gps_[0-9]+/fix"  # Clearpath's name for a receiver's fixes
 
 
 def record(context):
     given, site = context.launch_configurations, launching.read_site(context)
     rate, split_gb, keep_free_gb = (
-        positive(given, n) for n in ("rate", "split_gb", "keep_free_gb")
+        positive_number(given, n) for n in ("rate", "split_gb", "keep_free_gb")
     )
     out = Path(given["out"] or time.strftime("~/rumex_bags/%Y-%m-%d_%H-%M-%S")).expanduser()
     if out.exists():
@@ -37,17 +40,8 @@ def record(context):
     out.parent.mkdir(parents=True, exist_ok=True)
 
     everything = launching.is_on(context, "everything")
-    watcher = Node(
-        package=launching.PACKAGE,
-        executable="record_node",
-        name=launching.companion(site, "record"),
-        namespace=site["namespace"],
-        arguments=[str(out.absolute()), str(keep_free_gb), str(0 if everything else rate)],
-        remappings=[("image", site["cameras"][0]["topics"]["image"])],
-        output="screen",
-        on_exit=launching.end_launch,
-    )
-    # --regex, because Humble has no --topics and Jazzy deprecates a bare list.
+    thinner = record_node(site, out, keep_free_gb, 0 if everything else rate)
+    # Only --regex works on both: Humble has no --topics, and Jazzy deprecates a bare list.
     named = map(re.escape, chosen_topics(site, everything, given["topics"].split()))
     topics = "|".join([*named, launching.in_namespace(site, GNSS)])
     recorder = ExecuteProcess(
@@ -57,29 +51,48 @@ def record(context):
         ],
         additional_env=whole_graph(context.environment),
         output="screen",
-        sigterm_timeout="60",  # time to write out its cache and the index
+        sigterm_timeout="60",  # the recorder needs time to write its cache and the bag's index
         on_exit=launching.end_launch,
     )
     announcement = LogInfo(msg=f"Recording to {out}")
-    return [*launching.dds_profile(context.environment), announcement, watcher, recorder]
+    return [*launching.dds_profile(context.environment), announcement, thinner, recorder]
 
 
-def chosen_topics(site, everything, more):
+def record_node(site, out, keep_free_gb, rate):
+    names = launching.camera_names(site)
+    inputs = launching.per_camera(names, "image")
+    images = [camera["topics"]["image"] for camera in site["cameras"]]
+    return Node(
+        package=launching.PACKAGE,
+        executable="record_node",
+        name=launching.helper_node_name(site, "record"),
+        namespace=site["namespace"],
+        arguments=[
+            *(str(out.absolute()), str(keep_free_gb), str(rate)),
+            *(f"--camera={name}" for name in names),
+        ],
+        remappings=list(zip(inputs, images, strict=True)),
+        output="screen",
+        on_exit=launching.end_launch,
+    )
+
+
+def chosen_topics(site, everything, extra_topics):
+    detector, names = site["name"], launching.camera_names(site)
+    topics = [f"{detector}/plants", "tf", "tf_static", *extra_topics]
     if everything:
-        results = [f"{site['name']}/{topic}" for topic in RESULTS]
-        topics = [*site["cameras"][0]["topics"].values(), *results, "/diagnostics"]
+        topics += [topic for camera in site["cameras"] for topic in camera["topics"].values()]
+        for result in CAMERA_RESULTS:
+            topics += [f"{detector}/{topic}" for topic in launching.per_camera(names, result)]
+        topics += [f"{detector}/ready", "/diagnostics"]
     else:
-        topics = [
-            f"{launching.companion(site, 'record')}/image",
-            site["cameras"][0]["topics"]["camera_info"],
-        ]
-    return [
-        topic if topic.startswith("/") else launching.in_namespace(site, topic)
-        for topic in (*topics, f"{site['name']}/plants", "tf", "tf_static", *more)
-    ]
+        thinner = launching.helper_node_name(site, "record")
+        topics += [f"{thinner}/{topic}" for topic in launching.per_camera(names, "image")]
+        topics += [camera["topics"]["camera_info"] for camera in site["cameras"]]
+    return sorted({t if t.startswith("/") else launching.in_namespace(site, t) for t in topics})
 
 
-def positive(given, name):
+def positive_number(given, name):
     try:
         value = float(given[name])
     except ValueError:

@@ -51,6 +51,7 @@ def site_path(context: Any) -> str:
 
 
 def read_site(context: Any) -> dict[str, Any]:
+    """The values of `Site.resolved`. A `name:=` argument overrides the file's."""
     program = Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "check_site")
     command = [str(program), "--no-view", site_path(context)]
     result = subprocess.run(command, capture_output=True, text=True)
@@ -60,15 +61,29 @@ def read_site(context: Any) -> dict[str, Any]:
     return site | {"name": context.launch_configurations.get("name") or site["name"]}
 
 
-def companion(site: dict[str, Any], role: str) -> str:
-    """The name of a node that serves this site's detector, such as rumex_mount."""
+def helper_node_name(site: dict[str, Any], role: str) -> str:
+    """Such as rumex_mount. It follows the detector's name, so that two launches don't collide."""
     return f"{site['name'].removesuffix('_detector')}_{role}"
 
 
 def camera_names(site: dict[str, Any]) -> list[str]:
-    """The names that set the cameras' topics apart. A single camera needs none."""
+    """The names that the cameras' topics carry. Empty for one camera, whose topics carry none."""
     names = [camera["name"] for camera in site["cameras"]]
     return names if len(names) > 1 else []
+
+
+def parse_camera_names(argument: str) -> list[str]:
+    """As `camera_names`, from the launch argument `cameras:=left,right`."""
+    names = split_at_commas(argument)
+    if len(names) == 1:
+        return []
+    if "" in names or len(set(names)) < len(names):
+        raise RumexError(f"cameras:={argument} should give each camera a name of its own.")
+    return names
+
+
+def split_at_commas(argument: str) -> list[str]:
+    return [item.strip() for item in argument.split(",")]
 
 
 def per_camera(cameras: Sequence[str], topic: str) -> list[str]:
@@ -77,7 +92,7 @@ def per_camera(cameras: Sequence[str], topic: str) -> list[str]:
 
 
 def require_rviz() -> None:
-    """A launch that finds it missing halfway ends, and leaves its other nodes running."""
+    """Call this first: a launch that misses rviz2 later ends, but leaves its nodes running."""
     if "rviz2" not in get_packages_with_prefixes():
         raise RumexError(
             "rviz2 is not installed. Run `sudo apt install ros-$ROS_DISTRO-rviz2 "
@@ -90,7 +105,10 @@ def in_namespace(site: dict[str, Any], name: str) -> str:
 
 
 def parameter_file(name: str, values: dict[str, Any]) -> str:
-    """Kept with the launch's log. JSON is YAML that quotes all text, serial numbers included."""
+    """Writes a node's parameters beside the launch's log, and returns the file's path.
+
+    It is written as JSON, which is valid YAML and quotes all text, so a serial stays a string.
+    """
     path = Path(launch_config.log_dir, f"{name}.yaml")
     text = json.dumps({"/**": {"ros__parameters": values}}, indent=2, ensure_ascii=False)
     path.write_text(text, encoding="utf-8")
@@ -98,19 +116,25 @@ def parameter_file(name: str, values: dict[str, Any]) -> str:
 
 
 def dds_profile(environment: Mapping[str, str]) -> list[SetEnvironmentVariable]:
-    """Never replaces the robot's own profile, nor adds UDP where ROS is to stay on one machine."""
-    own = any(environment.get(f"{n}_DEFAULT_PROFILES_FILE") for n in ("FASTRTPS", "FASTDDS"))
+    """The action that selects config/fastdds.xml, where that is safe.
+
+    It is left out if the robot has a profile already, or if ROS is confined to one machine,
+    which the profile's UDP transport would undo.
+    """
+    has_profile = any(
+        environment.get(f"{n}_DEFAULT_PROFILES_FILE") for n in ("FASTRTPS", "FASTDDS")
+    )
     confined = environment.get("ROS_LOCALHOST_ONLY") == "1" or (
         environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
     )
-    if own or confined:
+    if has_profile or confined:
         return []
     profile = str(SHARE / "config" / "fastdds.xml")
     return [SetEnvironmentVariable("FASTRTPS_DEFAULT_PROFILES_FILE", profile)]
 
 
 def end_launch(event: Any, context: Any) -> Shutdown | None:
-    """For `on_exit`. A launch that outlived one of its parts would look healthy to systemd."""
+    """An `on_exit` handler. It ends the whole launch, so that systemd notices and restarts it."""
     if context.is_shutdown:
         return None
     if event.returncode:

@@ -148,10 +148,13 @@ def record() -> None:
     with ros_process() as session:
         from rumex_perception.ros.record_node import RecordNode
 
-        parser = argparse.ArgumentParser(description="Thin `image`, and end when the disk is full.")
+        parser = argparse.ArgumentParser(
+            description="Republish each camera's images at a lower rate, until the disk is full."
+        )
         parser.add_argument("folder", type=Path)
         parser.add_argument("keep_free_gb", type=float)
         parser.add_argument("rate", type=float)
+        parser.add_argument("--camera", dest="cameras", action="append", default=[])
         node = session.add(RecordNode(**vars(parser.parse_known_args()[0])))
         while True:
             node.watch()

@@ -1,7 +1,8 @@
-"""The rumex_record node: thins the colour stream for `ros2 bag record`, and watches the disk."""
+"""The rumex_record node: thins each colour stream for `ros2 bag record`, and watches the disk."""
 
 import logging
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,34 +13,53 @@ from rumex_perception.files import require_room
 from rumex_perception.ros.common.subscription import QosMatchingSubscription
 
 _log = logging.getLogger(__name__)
-_SILENCE = 3.0  # seconds
+_CHECK_INTERVAL = 0.2  # seconds
+_MAX_SILENCE = 3.0  # seconds without an image before a camera is reported
+_REPORT_INTERVAL = 10.0  # seconds between reports of one silent camera
 
 
 class RecordNode(Node):
-    def __init__(self, folder: Path, keep_free_gb: float, rate: float) -> None:
-        """With a rate of 0 it passes nothing on, and only watches."""
+    def __init__(
+        self, folder: Path, keep_free_gb: float, rate: float, cameras: Sequence[str]
+    ) -> None:
+        """`cameras` is empty for a single camera. With a rate of 0 no image is republished."""
         super().__init__("rumex_record")
-        self._folder, self._keep_free_gb, self._rate = folder, keep_free_gb, rate
-        self._publisher: Any = None
-        self._next_frame = self._next_check = self._next_warning = 0.0
-        self._image = QosMatchingSubscription(
-            self, "image", [Image, CompressedImage], self._on_image, self.default_callback_group
-        )
+        self._folder, self._keep_free_gb = folder, keep_free_gb
+        self._streams = [_ThinnedStream(self, camera, rate) for camera in cameras or [""]]
+        self._next_check = 0.0
 
     def watch(self) -> None:
-        """Raises RumexError when the recording must end."""
+        """Reports silent cameras. Raises RumexError when the disk is too full to go on."""
         now = time.monotonic()
         if now < self._next_check:
             return
-        self._next_check = now + 0.2
+        self._next_check = now + _CHECK_INTERVAL
         require_room(self._folder, self._keep_free_gb)
+        for stream in self._streams:
+            stream.watch(now)
+
+
+class _ThinnedStream:
+    """Republishes `<camera>/image` on `~/<camera>/image`, at most `rate` times a second."""
+
+    def __init__(self, node: Node, camera: str, rate: float) -> None:
+        self._node, self._camera, self._rate = node, camera, rate
+        self._name = f"{camera}/image" if camera else "image"
+        self._publisher: Any = None  # made with the first image, which decides its type
+        self._next_frame = self._next_report = 0.0
+        self._image = QosMatchingSubscription(
+            node, self._name, [Image, CompressedImage], self._on_image, node.default_callback_group
+        )
+
+    def watch(self, now: float) -> None:
         self._image.poll()
-        if self._image.silent_for > _SILENCE and now > self._next_warning:
-            self._next_warning = now + 10
+        if self._image.silent_for > _MAX_SILENCE and now > self._next_report:
+            self._next_report = now + _REPORT_INTERVAL
             _log.error(
-                "No images on %s, so none are recorded. Is husky.launch.py running, with the same "
-                "site file? Other image topics: %s.",
+                "No images on %s, so %s is not being recorded. Is it connected, and is "
+                "husky.launch.py running with the same site file? Other image topics: %s.",
                 self._image.topic,
+                f"camera {self._camera}" if self._camera else "the camera",
                 ", ".join(self._image.alternatives()) or "none",
             )
 
@@ -47,11 +67,12 @@ class RecordNode(Node):
         now = time.monotonic()
         if not self._rate or now < self._next_frame:
             return
-        # Keeps to the beat when a frame is a little late, but sends no burst after a gap.
+        # A frame up to half a period late leaves the schedule as it is, so the mean rate holds.
+        # A longer gap restarts the schedule, so no burst of frames follows it.
         self._next_frame = max(self._next_frame, now - 0.5 / self._rate) + 1 / self._rate
         if self._publisher is None:
-            self._publisher = self.create_publisher(type(image), "~/image", 10)
-        if isinstance(image, self._publisher.msg_type):  # a bag's topic has one type
+            self._publisher = self._node.create_publisher(type(image), f"~/{self._name}", 10)
+        if isinstance(image, self._publisher.msg_type):  # a topic in a bag can have only one type
             self._publisher.publish(image)
         else:
             _log.error("%s changed its type. Start a new recording.", self._image.topic)

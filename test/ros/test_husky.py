@@ -1,9 +1,12 @@
-"""husky.launch.py with the real camera node and detector, and the camera node's faults."""
+"""husky.launch.py with the real camera nodes and detector, and the camera node's faults."""
 
 import json
+import os
+import re
 import shutil
+import signal
 import subprocess
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 
 import numpy as np
@@ -12,6 +15,7 @@ import yaml
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from support import realsense
 from support.models import straight_leaf, write_spot_model
@@ -122,6 +126,8 @@ def test_a_drivers_topics_replace_the_camera_node(node, site_file):
         ({"camera": {"exposure": 2}}, {}, "camera.exposure = 2: There is no such setting"),
         ({"mount": {"xyz": [0, 0, 1], "rpy_degrees": [0, -90, 0]}}, {}, "can't see the ground"),
         ({}, {"image": "/elsewhere"}, "Put it in the site file"),
+        ({}, {"cameras": "left,right"}, "Put it in the site file"),
+        ({"cameras": [{"name": "a"}, {"name": "b"}]}, {}, "Set camera.serial for a and b"),
     ],
 )
 def test_a_mistake_stops_the_launch_before_anything_starts(site_file, site, arguments, cause):
@@ -129,6 +135,91 @@ def test_a_mistake_stops_the_launch_before_anything_starts(site_file, site, argu
         assert launch.wait() == 1
     assert cause in launch.output
     assert "process started" not in launch.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"cameras": "a,b", "image": "/a"}, "image:=/a should list one topic for each name"),
+        ({"depth": "/a,/b"}, "depth:=/a,/b should list one topic for each name"),
+        ({"cameras": "a,a"}, "a name of its own"),
+        ({"cameras": "a,"}, "a name of its own"),
+    ],
+)
+def test_the_detectors_topic_lists_must_match_its_cameras(arguments, cause):
+    with Launch("detector.launch.py", **arguments) as launch:
+        assert launch.wait() == 1
+    assert cause in launch.output
+    assert "process started" not in launch.output
+
+
+def camera_processes(launch):
+    """The ids of the camera nodes that this launch has started, in the order of the site file."""
+    started = re.findall(r"camera_node-(\d+)\]: process started with pid \[(\d+)", launch.output)
+    return [int(pid) for _, pid in sorted(started, key=lambda match: int(match[0]))]
+
+
+def test_the_launch_ends_with_its_only_camera_node(site_file, recording):
+    with Launch("husky.launch.py", site=site_file(camera={"recording": str(recording)})) as launch:
+        launch.wait_for_output("Playing")
+        os.kill(camera_processes(launch)[0], signal.SIGKILL)
+        assert launch.wait() == 1
+    assert "ended with status -9" in launch.output
+
+
+SIDES = {"left": 0.45, "right": -0.45}  # each camera's y
+
+
+@pytest.fixture
+def two_cameras(recording):
+    return [
+        {
+            "name": name,
+            "camera": {"recording": str(recording)},
+            "mount": {"xyz": [0.6, y, realsense.FLOOR - 0.132], "rpy_degrees": [0, 90, 0]},
+        }
+        for name, y in SIDES.items()
+    ]
+
+
+def test_every_mount_is_latched_and_a_dead_camera_node_restarts(node, site_file, two_cameras):
+    driven = {"name": "rear", "driver": {"image": "/eye/rgb", "camera_info": "/eye/info"}}
+    site = site_file(namespace="a200_0003", cameras=[*two_cameras, driven])
+    images, statuses, links = Counter(), set(), {}
+    for name in SIDES:
+        node.create_subscription(
+            CameraInfo,
+            f"/a200_0003/sensors/{name}/color/camera_info",
+            lambda info: images.update([info.header.frame_id]),
+            1,
+        )
+    node.create_subscription(
+        DiagnosticArray,
+        "/a200_0003/diagnostics",
+        lambda report: statuses.update(status.name for status in report.status),
+        10,
+    )
+    frames = {f"{name}_color_optical_frame" for name in SIDES}
+    with Launch("husky.launch.py", site=site) as launch:
+        launch.wait_until(lambda: images.keys() == frames, node)
+        launch.wait_until(lambda: {f"rumex_camera_{n}: camera" for n in SIDES} <= statuses, node)
+        launch.wait_until(lambda: node.count_publishers("/a200_0003/tf_static") == 3, node)
+        node.create_subscription(  # only now, as a detector or RViz that starts late
+            TFMessage,
+            "/a200_0003/tf_static",
+            lambda message: links.update({t.child_frame_id: t for t in message.transforms}),
+            QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+        )
+        launch.wait_until(lambda: links.keys() == frames | {"left_link", "right_link"}, node)
+
+        os.kill(camera_processes(launch)[0], signal.SIGKILL)
+        launch.wait_until(lambda: len(camera_processes(launch)) == 3, node)
+        images.clear()
+        launch.wait_until(lambda: all(images[frame] > 5 for frame in frames), node)
+        assert launch.stop() == 0
+    assert {name: links[f"{name}_link"].transform.translation.y for name in SIDES} == SIDES
+    assert launch.output.count("process has died") == 1
+    assert re.findall(r"has no `mount` for (\w+)", launch.output) == ["rear"]
 
 
 def test_check_site_says_what_the_camera_sees(site_file):

@@ -8,9 +8,10 @@ from functools import partial
 
 import numpy as np
 import pytest
+import yaml
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import Image
-from support.ros_detector import image_message
+from sensor_msgs.msg import CompressedImage, Image
+from support.ros_detector import compressed_message, image_message
 from support.ros_launch import Launch
 from support.stand_in import StandIn
 
@@ -49,8 +50,7 @@ def options(call):
     return dict(zip(call["arguments"][2::2], call["arguments"][3::2], strict=True))
 
 
-def recorded(call):
-    topics = {THINNED} | ALWAYS | ON_REQUEST | NEVER
+def recorded(call, topics=frozenset({THINNED} | ALWAYS | ON_REQUEST | NEVER)):
     return {topic for topic in topics if re.search(options(call)["--regex"], topic)}
 
 
@@ -74,6 +74,71 @@ def test_by_default_colour_is_thinned_into_split_mcap(ros, record, ros2, tmp_pat
     assert options(call)["--storage"] == "mcap"
     assert options(call)["--max-bag-size"] == "1000000000"
     assert options(call)["--output"].startswith(f"{tmp_path}/rumex_bags/2")
+
+
+@pytest.fixture
+def three_cameras(tmp_path):
+    cameras = [
+        {"name": "left"},
+        {"name": "middle", "driver": {"image": "/eye/jpeg", "camera_info": "/eye/info"}},
+        {"name": "right", "driver": {"image": "r/rgb", "camera_info": "r/info", "depth": "r/z"}},
+    ]
+    (tmp_path / "site.yaml").write_text(yaml.safe_dump({"namespace": "wide", "cameras": cameras}))
+    return tmp_path / "site.yaml"
+
+
+NAMES = ("left", "middle", "right")
+EACH_THINNED = {f"/wide/rumex_record/{name}/image" for name in NAMES}
+EACH_ALWAYS = {
+    "/wide/sensors/left/color/camera_info",
+    "/eye/info",
+    "/wide/r/info",
+    "/wide/tf_static",
+    "/wide/rumex_detector/plants",
+}
+EACH_ON_REQUEST = {
+    "/wide/sensors/left/color/image",
+    "/wide/sensors/left/aligned_depth_to_color/image",
+    "/eye/jpeg",
+    "/wide/r/rgb",
+    "/wide/r/z",
+    "/wide/rumex_detector/ready",
+    *(f"/wide/rumex_detector/{n}/{t}" for n in NAMES for t in ("leaves", "keypoints", "ready")),
+}
+EACH_TOPIC = EACH_THINNED | EACH_ALWAYS | EACH_ON_REQUEST | {"/wide/rumex_detector/left/overlay"}
+
+
+def test_each_camera_is_thinned_and_a_silent_one_is_named(ros, record, ros2, three_cameras):
+    node, pixels = ros.create_node("cameras"), np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
+    sent = {"left": image_message(7, pixels), "middle": compressed_message(8, pixels)}
+    left = node.create_publisher(Image, "/wide/sensors/left/color/image", 2)
+    middle = node.create_publisher(CompressedImage, "/eye/jpeg", qos_profile_sensor_data)
+    node.create_timer(0.01, lambda: (left.publish(sent["left"]), middle.publish(sent["middle"])))
+    heard = {name: [] for name in sent}
+    for name, image in sent.items():
+        topic = f"/wide/rumex_record/{name}/image"
+        node.create_subscription(type(image), topic, heard[name].append, 10)
+    with record(site=three_cameras) as launch:
+        launch.wait_until(lambda: all(heard.values()), node)
+        start, earlier_output = time.monotonic(), len(launch.output)
+        counts = {name: len(images) for name, images in heard.items()}
+        silence = "No images on /wide/r/rgb, so camera right is not being recorded"
+        launch.wait_until(lambda: silence in launch.output[earlier_output:], node)
+        launch.wait_until(lambda: all(len(heard[n]) >= counts[n] + 8 for n in heard), node)
+        most = 12 + 6 * (time.monotonic() - start)  # with the 10 that may have been queued
+        assert all(len(heard[name]) - counts[name] <= most for name in heard)
+        assert set(re.findall(r"so camera (\w+)", launch.output[earlier_output:])) == {"right"}
+        call = launch.wait_until(ros2.call)
+        assert launch.stop() == 0
+    node.destroy_node()
+    assert {name: images[-1] for name, images in heard.items()} == sent
+    assert recorded(call, EACH_TOPIC) == EACH_THINNED | EACH_ALWAYS
+
+
+def test_everything_includes_each_cameras_streams_and_results(record, ros2, three_cameras):
+    with record(site=three_cameras, everything="true") as launch:
+        call = launch.wait_until(ros2.call)
+    assert recorded(call, EACH_TOPIC) == EACH_ALWAYS | EACH_ON_REQUEST
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ def test_each_display_is_stock_and_shows_a_topic_of_its_type(ros):
     node = ros.create_node("rumex_detector")
     published = {p.topic_name: p.msg_type.__name__ for p in vars(Publishers(node)).values()}
     node.destroy_node()
-    displays = yaml.safe_load(CONFIG.read_text())["Visualization Manager"]["Displays"]
+    displays = displays_of(CONFIG)
     assert all(display["Class"].startswith("rviz_default_plugins/") for display in displays)
     shown = {d["Topic"]["Value"]: d for d in displays if "Topic" in d}
     for topic, display in shown.items():
@@ -40,6 +40,24 @@ def test_a_missing_rviz_stops_the_launch_before_anything_starts():
     assert "process started" not in launch.output
 
 
+@pytest.fixture
+def start_rviz(tmp_path):
+    """Runs a launch file with a stand-in for rviz2, and returns the arguments that rviz2 got."""
+    rviz = StandIn(tmp_path / "lib/rviz2/rviz2")
+    index = tmp_path / "share/ament_index/resource_index/packages"
+    index.mkdir(parents=True)
+    (index / "rviz2").touch()
+    environment = {"AMENT_PREFIX_PATH": f"{tmp_path}:{os.environ['AMENT_PREFIX_PATH']}"}
+
+    def start(file, site, **arguments):
+        path = tmp_path / "site.yaml"
+        path.write_text(yaml.safe_dump(site))
+        with Launch(file, env=environment, site=path, **arguments) as launch:
+            return launch.wait_until(rviz.call)["arguments"]
+
+    return start
+
+
 @pytest.mark.parametrize(
     ("file", "arguments"),
     [
@@ -47,18 +65,41 @@ def test_a_missing_rviz_stops_the_launch_before_anything_starts():
         ("husky.launch.py", {"rviz": "true", "name": "left"}),
     ],
 )
-def test_rviz_starts_in_the_robots_namespace_with_its_tf(tmp_path, file, arguments):
-    rviz = StandIn(tmp_path / "lib/rviz2/rviz2")
-    index = tmp_path / "share/ament_index/resource_index/packages"
-    index.mkdir(parents=True)
-    (index / "rviz2").touch()
-    environment = {"AMENT_PREFIX_PATH": f"{tmp_path}:{os.environ['AMENT_PREFIX_PATH']}"}
-    (tmp_path / "site.yaml").write_text("namespace: a200_0000\ndriver: {image: a, camera_info: b}")
-    site = tmp_path / "site.yaml"
-    with Launch(file, env=environment, site=site, fixed_frame="map", **arguments) as launch:
-        command = " ".join(launch.wait_until(rviz.call)["arguments"])
+def test_rviz_starts_in_the_robots_namespace_with_its_tf(start_rviz, file, arguments):
+    site = {"namespace": "a200_0000", "driver": {"image": "a", "camera_info": "b"}}
+    command = " ".join(start_rviz(file, site, fixed_frame="map", **arguments))
     option, config, rest = command.split(" ", 2)
     assert option == "-d" and rest.startswith("-f map --ros-args")
     assert f"Value: {arguments.get('name', 'rumex_detector')}/markers" in Path(config).read_text()
     for remapping in "__ns:=/a200_0000", "/tf:=tf", "/tf_static:=tf_static":
         assert f"-r {remapping}" in command
+
+
+def displays_of(config):
+    return yaml.safe_load(Path(config).read_text())["Visualization Manager"]["Displays"]
+
+
+@pytest.mark.parametrize(
+    ("file", "arguments"),
+    [("rviz.launch.py", {"cameras": "left, right"}), ("husky.launch.py", {"rviz": "true"})],
+)
+def test_each_camera_gets_the_shipped_displays(start_rviz, file, arguments):
+    cameras = [
+        {"name": name, "driver": {"image": f"{name}/rgb", "camera_info": f"{name}/info"}}
+        for name in ("left", "right")
+    ]
+    displays = displays_of(start_rviz(file, {"cameras": cameras}, name="wide", **arguments)[1])
+    assert len({display["Name"] for display in displays}) == len(displays)
+    shown = {d["Topic"]["Value"]: (d["Class"], d["Enabled"]) for d in displays if "Topic" in d}
+    image, markers, cloud = (
+        f"rviz_default_plugins/{kind}" for kind in ("Image", "MarkerArray", "PointCloud2")
+    )
+    expected = {"wide/markers": (markers, True)}
+    for name in "left", "right":
+        expected[f"wide/{name}/overlay/compressed"] = image, True
+        expected[f"wide/{name}/markers"] = markers, True
+        expected[f"wide/{name}/keypoints"] = cloud, False
+    assert shown == expected
+    assert {d["Topic"]["Reliability Policy"] for d in displays if "Topic" in d} == {"Best Effort"}
+    without_topic = [display for display in displays_of(CONFIG) if "Topic" not in display]
+    assert [display for display in displays if "Topic" not in display] == without_topic
