@@ -1,4 +1,4 @@
-"""From plants in pixels to tracked roots in metres. Needs no ROS."""
+"""One camera: is this frame sound, and where on the ground is what it shows? Needs no ROS."""
 
 from rumex_perception.localization.camera_model import CameraModel
 from rumex_perception.localization.deprojection import Extrinsics
@@ -6,7 +6,6 @@ from rumex_perception.localization.depth import Depth
 from rumex_perception.localization.faults import Fault
 from rumex_perception.localization.geometry import FrameGeometry
 from rumex_perception.localization.localizer import Localization, Localizer
-from rumex_perception.localization.measurements import Tracks
 from rumex_perception.localization.settings import LocalizerSettings
 
 __all__ = [
@@ -18,5 +17,4 @@ __all__ = [
     "Localization",
     "Localizer",
     "LocalizerSettings",
-    "Tracks",
 ]

@@ -1,4 +1,8 @@
-"""The ground's level, as a frame's depth shows it between the plants."""
+"""What a frame's depth says about the ground's level.
+
+Depth sees the top of whatever grows there, and can't tell a closed sward from a mound. So it only
+bounds the ground from above: it may lower the ground plane, and never raises it.
+"""
 
 from __future__ import annotations
 
@@ -14,8 +18,8 @@ from rumex_perception.localization.depth import Depth
 
 _NEAR = 0.25  # metres around a root
 _FEWEST = 12  # samples that give a level
-_HIGHEST = 0.2  # metres above the frame's ground; what is higher is a leaf or part of the robot
-_MOSTLY_VALID = 0.5  # the share of samples from which depth speaks for a whole area
+_DEPTH_NOISE = 0.01  # metres; a shallower hollow may be noise
+_MOSTLY_VALID = 0.5  # the share of an area's samples that must be valid to give its level
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +38,15 @@ class GroundSamples:
         return cls(extrinsics.on_ground(rays)[:, :2], level, quarter)
 
     def level_at(self, places: Floats) -> Floats:
-        """The level around each place; NaN unless there is depth near it, on most sides."""
-        overall = _level_of_area(self.level)
-        low = self.level < (0 if np.isnan(overall) else overall) + _HIGHEST
+        """The level of a hollow that depth shows on most sides of each place, and else 0."""
         x, y = self.place.T[:, None] - places.T[..., None]  # a row for each place
-        near = low & (x * x + y * y < _NEAR**2)
+        near = np.isfinite(self.level) & (x * x + y * y < _NEAR**2)
         quadrants = _quadrant(x, y)
         sides = sum((near & (quadrants == index)).any(axis=1) for index in range(4))
-        levels = np.full(len(places), np.nan)
+        levels = np.zeros(len(places))
         for row in np.flatnonzero((near.sum(axis=1) >= _FEWEST) & (sides >= 3)).tolist():
             levels[row] = _lower_quartile(self.level[near[row]])
-        return levels
+        return np.where(levels < -_DEPTH_NOISE, levels, 0)
 
     def worst_level(self) -> float | None:
         """The level of the frame's quarter that is farthest from the ground plane."""

@@ -16,10 +16,9 @@ from rumex_perception.site.cameras import (
     check_no_conflicts,
     without_empty_sections,
 )
-from rumex_perception.site.settings import DetectorSettings
+from rumex_perception.site.settings import MAX_CAMERAS, DetectorSettings
 from rumex_perception.validation import explain
 
-MAX_CAMERAS = 4
 _SHORT_FORM = ("mount", "camera", "driver")  # top-level sections that describe a single camera
 
 

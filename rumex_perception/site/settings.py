@@ -1,12 +1,18 @@
 """The detector node's parameters. Their defaults, ranges and descriptions live here alone."""
 
+from __future__ import annotations
+
+import re
 from pathlib import Path
 
 from pydantic import Field, field_validator
 
+from rumex_perception.camera.settings import NAME_PATTERN
 from rumex_perception.imaging.region import Region
 from rumex_perception.inference.backends import BackendName
 from rumex_perception.localization import LocalizerSettings
+
+MAX_CAMERAS = 4
 
 
 class DetectorSettings(LocalizerSettings, frozen=True, extra="forbid", coerce_numbers_to_str=True):
@@ -16,9 +22,6 @@ class DetectorSettings(LocalizerSettings, frozen=True, extra="forbid", coerce_nu
     backend: BackendName = Field(default="auto", description="auto, tensorrt, cuda or cpu")
     threads: int = Field(
         default=0, ge=0, le=64, description="CPU threads for the network; 0 is automatic"
-    )
-    threshold: float = Field(
-        default=-1.0, ge=-1, le=1, description="Lowest score of a leaf; negative is the model's own"
     )
     roi: str = Field(
         default="", description="X,Y,W,H in fractions of the frame; empty is the model's own"
@@ -45,7 +48,7 @@ class DetectorSettings(LocalizerSettings, frozen=True, extra="forbid", coerce_nu
         default=0.5, ge=0.05, le=60, description="Seconds for which a frame keeps ~/ready true"
     )
     drift_limit: float = Field(
-        default=3.0, ge=0, le=100, description="Deviations by which the scene may drift"
+        default=3.0, ge=0, le=100, description="Standard deviations by which the scene may drift"
     )
     view_rate: float = Field(
         default=5.0, ge=0.1, le=60, description="Most overlays and markers a second"
@@ -71,3 +74,30 @@ class DetectorSettings(LocalizerSettings, frozen=True, extra="forbid", coerce_nu
     @property
     def region(self) -> Region | None:
         return Region.parse(self.roi) if self.roi else None
+
+    def with_threshold(self, threshold: float) -> DetectorSettings:
+        """These settings with the threshold that the detector really uses, for the plant map."""
+        return self.model_copy(update={"threshold": threshold})
+
+
+class NodeSettings(DetectorSettings, frozen=True):
+    """Adds what a site file gives outside its `detector` section."""
+
+    cameras: str = Field(
+        default="", description="The names of up to four cameras, with commas; empty is one camera"
+    )
+
+    @field_validator("cameras")
+    @classmethod
+    def _names_cameras(cls, text: str) -> str:
+        names = text.split(",") if text else []
+        if not all(re.fullmatch(NAME_PATTERN, name) for name in names):
+            raise ValueError("give names of letters, digits and _, separated by commas alone")
+        if len(set(names)) < len(names) or len(names) > MAX_CAMERAS:
+            raise ValueError(f"give up to {MAX_CAMERAS} different names")
+        return text
+
+    @property
+    def camera_names(self) -> list[str]:
+        """A single camera has an empty name, so its topics have no prefix."""
+        return self.cameras.split(",") if "," in self.cameras else [""]

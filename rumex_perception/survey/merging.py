@@ -1,19 +1,21 @@
-"""Merges the encounters of one plant, from all passes and cameras, into one mapped plant."""
+"""Merges the encounters of one plant, from all passes and drives, into one mapped plant."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import groupby, product
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from rumex_perception.arrays import Floats
-from rumex_perception.localization.measurements import GATE
+from rumex_perception.mapping.association import GATE, associate
 from rumex_perception.survey.encounters import Encounter, Picture
+from rumex_perception.survey.gnss.placing import PlacedDrive
 
 MERGE_RADIUS = 0.5  # metres; encounters farther apart are never merged, however uncertain
+_STRETCH = 2.0  # metres driven, within which the plant map has already told the plants apart
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -30,36 +32,51 @@ class MappedPlant:
 
 
 def merge(encounters: Sequence[Encounter], drift: float) -> list[MappedPlant]:
-    """Returns plants in the order first seen. The nearest encounters merge first, so that
-    neighbours in a clump are not mixed up."""
+    """Associates each stretch of a drive with the plants before it, and sorts by first sighting."""
     positions = np.reshape([each.position for each in encounters], (-1, 2))
-    pairs = KDTree(positions).query_pairs(MERGE_RADIUS, output_type="ndarray")
-    distances = np.linalg.norm(positions[pairs[:, 0]] - positions[pairs[:, 1]], axis=1)
-    groups = [[row] for row in range(len(encounters))]
-    for first, second in pairs[distances.argsort()].tolist():
-        one, other = groups[first], groups[second]
-        if one is not other and all(
-            _may_be_one(encounters[a], encounters[b], drift) for a, b in product(one, other)
-        ):
-            one += other
-            for row in other:
-                groups[row] = one
-    plants = [_plant([encounters[row] for row in g]) for i, g in enumerate(groups) if g[0] == i]
-    return sorted(plants, key=lambda plant: min(each.first_seen for each in plant.encounters))
+    neighbours = KDTree(positions).query_ball_point(positions, MERGE_RADIUS)
+    plants: list[list[int]] = []  # the rows of each plant's encounters
+    plant_of: dict[int, int] = {}  # by row
+    known: dict[tuple[PlacedDrive, int | None], int] = {}  # the plant behind each id of a drive
+
+    for _, stretch in groupby(range(len(encounters)), key=lambda row: _stretch(encounters[row])):
+        rows = list(stretch)
+        candidates = sorted({plant_of[n] for row in rows for n in neighbours[row] if n in plant_of})
+        offsets = np.full((len(rows), len(candidates), 2), np.nan)
+        variances = np.ones((len(rows), len(candidates)))
+        for (i, row), (j, plant) in product(enumerate(rows), enumerate(candidates)):
+            pairs = [
+                _variance(encounters[row], encounters[other], drift) for other in plants[plant]
+            ]
+            if np.isfinite(pairs).all():
+                offsets[i, j] = positions[row] - positions[plants[plant][np.argmin(pairs)]]
+                variances[i, j] = min(*pairs, MERGE_RADIUS**2 / GATE)
+        matches = associate(offsets, variances[..., None, None] * np.eye(2))
+
+        for i, row in enumerate(rows):
+            # A plant that the plant map itself recognised needs no second opinion.
+            key = encounters[row].drive, encounters[row].plant_id
+            plant = known.setdefault(key, candidates[matches[i]] if i in matches else len(plants))
+            if plant == len(plants):
+                plants.append([])
+            plants[plant].append(row)
+            plant_of[row] = plant
+    mapped = [_plant([encounters[row] for row in rows]) for rows in plants]
+    return sorted(mapped, key=lambda plant: min(each.first_seen for each in plant.encounters))
 
 
-def _may_be_one(one: Encounter, other: Encounter, drift: float) -> bool:
+def _stretch(encounter: Encounter) -> tuple[PlacedDrive, int]:
+    return encounter.drive, int(encounter.distance // _STRETCH)
+
+
+def _variance(one: Encounter, other: Encounter, drift: float) -> float:
+    """Of the offset between two passes over one plant. Infinite if they were seen side by side."""
     robot_error = np.hypot(one.robot_deviation, other.robot_deviation)
     if one.drive is other.drive:
-        at_once = one.first_seen <= other.last_seen and other.first_seen <= one.last_seen
-        if at_once and one.camera is other.camera:
-            return False  # the camera saw them side by side
-        track = one.drive.trajectory
-        driven = np.ptp(track.interpolate(track.distance, [one.last_seen, other.last_seen]))
-        robot_error = min(robot_error, drift * driven)
-    variance = robot_error**2 + one.own_deviation**2 + other.own_deviation**2
-    apart = np.linalg.norm(one.position - other.position)
-    return bool(apart**2 < min(GATE * variance, MERGE_RADIUS**2))
+        if one.first_seen <= other.last_seen and other.first_seen <= one.last_seen:
+            return np.inf
+        robot_error = min(robot_error, drift * abs(one.distance - other.distance))
+    return float(robot_error**2 + one.own_deviation**2 + other.own_deviation**2)
 
 
 def _plant(encounters: list[Encounter]) -> MappedPlant:

@@ -1,4 +1,4 @@
-"""Takes every frame of a drive through the node's own Detector and Localizer."""
+"""Takes every frame of a drive through the node's own Detector, Localizers and PlantMap."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rumex_perception.detector import Detector
 from rumex_perception.localization import Fault, Localizer
+from rumex_perception.mapping import PlantMap
 from rumex_perception.parallel import ordered_map
 from rumex_perception.plants import FrameDetections
 from rumex_perception.recordings.drive import (
@@ -36,7 +37,7 @@ class SurveyPipeline:
         playback: Playback | None,
         on_progress: Callable[[int], None],
     ) -> None:
-        self._settings, self._detector = settings, detector
+        self._settings, self._detector = settings.with_threshold(detector.threshold), detector
         self._playback, self._on_progress = playback, on_progress
         self._frames_done = 0
         self.encounters: list[Encounter] = []
@@ -44,11 +45,11 @@ class SurveyPipeline:
 
     def add_drive(self, drive: PlacedDrive, crops: Path) -> None:
         """The plants' pictures are written under `crops`."""
-        localizers, logs = {}, {}
-        for number, camera in enumerate(drive.rig.cameras):
-            (crops / str(number)).mkdir(parents=True)
-            localizers[camera] = Localizer(self._settings)
-            logs[camera] = EncounterLog(drive, camera, localizers[camera], crops / str(number))
+        crops.mkdir()
+        plant_map, log = PlantMap(), EncounterLog(drive, crops)
+        plant_map.subscribe(log.on_event)
+        localizers = {camera: Localizer(self._settings, plant_map) for camera in drive.rig.cameras}
+        for camera in drive.rig.cameras:
             self.tallies[camera.name].coverage.interrupt()
         for camera, outcome in self._detected_frames(drive.rig):
             self._frames_done += 1
@@ -58,12 +59,12 @@ class SurveyPipeline:
                 continue
             frame, detections = outcome
             result = localizers[camera].update(detections.plants, frame.geometry, frame.picture)
-            logs[camera].update(frame, detections, result)
+            log.add_frame(frame, detections, result.associations)
             self.tallies[camera.name].add(drive, frame, result)
             if self._playback:
                 self._playback.write_frame(drive, frame, detections, result)
-        for log in logs.values():
-            self.encounters += log.finish()
+        plant_map.reset()
+        self.encounters += log.encounters
 
     def _detected_frames(self, rig: Rig) -> Iterator[_Outcome]:
         """In the order recorded. On a CPU, several frames are decoded and detected at once."""

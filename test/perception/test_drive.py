@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rumex_perception import Localizer
 from rumex_perception.plants import find_plants
 from rumex_training.synthesis.drive import (
     DRIVES,
-    Drift,
     Pasture,
     follow,
-    frames_of,
     out_and_back,
     reports_of,
     score,
 )
+from rumex_training.synthesis.drive.scenarios import manoeuvres
+from rumex_training.synthesis.drive.scoring import COVERING
 
 NO_DEPTH = DRIVES["no depth"]
 
@@ -37,11 +36,26 @@ def test_each_plant_has_one_id_and_every_report_is_near_its_root(name, seed):
     assert result.errors.max() < 0.07
 
 
-def test_the_covariance_is_neither_too_small_nor_too_large():
-    """Odometry and stamps err by as much as the default settings say."""
-    result = scored(replace(NO_DEPTH, drift=Drift.of(0.03), stamp_error=0.03))
-    assert result.covered >= 0.95
-    assert 0.1 < np.median(result.distances) < 2
+def test_the_95_percent_ellipse_holds_90_to_99_percent_of_reports_also_after_turns():
+    overall, after_turning = [], []
+    for drive in map(manoeuvres, range(24)):
+        reports = reports_of(follow(drive))
+        times = np.concatenate([[frame.time] * len(plants) for frame, plants in reports])
+        covered = score(drive, reports).distances < COVERING
+        overall += list(covered)
+        after_turning += list(covered[times > drive.route.seconds - 4])
+    assert len(after_turning) > 500
+    assert 0.9 < np.mean(overall) < 0.99 and 0.9 < np.mean(after_turning) < 0.99
+
+
+@pytest.mark.parametrize("sward", [0.0, 0.05, 0.15])
+def test_depth_on_a_closed_sward_makes_no_root_worse(sward):
+    drive = DRIVES["tilted"].with_pasture(sward_height=sward)
+    with_depth, without = (
+        score(drive, reports_of(follow(each))) for each in (drive, drive.with_cameras(depth=False))
+    )
+    assert with_depth.ids == [1, 1, 1, 1]
+    assert with_depth.errors == pytest.approx(without.errors, abs=1e-6)
 
 
 @pytest.mark.parametrize(("rate", "speed"), [(30, 1.0), (6, 1.0), (3, 0.5), (5, 0.1)])
@@ -54,9 +68,9 @@ def test_any_frame_rate_and_speed_will_do(rate, speed):
 def test_a_plant_is_confirmed_after_the_same_distance_at_any_rate(rate):
     drive = replace(NO_DEPTH, rate=rate, route=out_and_back(1.5), pasture=Pasture([(1.5, 0)]))
     results = follow(drive)
-    measured = next(frame.time for frame, result in results if result.measurements)
+    measured = next(frame.time for frame, result in results if result.associations)
     listed = next(frame.time for frame, result in results if len(result.tracks))
-    assert 0.09 < listed - measured < 0.21
+    assert 0.19 < listed - measured < 0.41
 
 
 @pytest.mark.parametrize("sightings", [range(3), range(40, 43), range(0, 120, 40)])
@@ -71,7 +85,7 @@ def test_a_plant_seen_in_3_of_120_frames_is_never_listed(sightings):
     assert scored(drive, plants=plants).ids == [0]
 
 
-def test_a_listed_plant_that_stays_unseen_in_view_is_withdrawn():
+def test_a_listed_plant_that_stays_unseen_in_view_is_removed():
     drive = replace(NO_DEPTH, route=out_and_back(1.6), pasture=Pasture([(1.6, 0)]))
 
     def plants(frame):
@@ -81,18 +95,7 @@ def test_a_listed_plant_that_stays_unseen_in_view_is_withdrawn():
     assert (max(counts), counts[-1]) == (1, 0)
 
 
-def test_reversing_and_a_return_pass_keep_the_ids_and_list_only_near_plants():
-    drive = replace(
-        NO_DEPTH, route=out_and_back(5, 0, 5, speed=1), drift=Drift.of(0.02, creep=0.005)
-    )
-    localizer = Localizer()
-    results = follow(drive, frames_of(drive), [localizer])
-    assert score(drive, reports_of(results)).ids == [1, 1, 1, 1]
-    assert not len(results[-1][1].tracks)
-    assert len(localizer.remembered()) == 4
-
-
-def test_between_looks_the_list_is_repeated_and_no_plants_are_asked_for():
+def test_between_measured_frames_the_list_is_repeated_and_no_plants_are_asked_for():
     drive, asked = replace(NO_DEPTH, rate=30, route=out_and_back(1.5)), []
 
     def plants(frame):

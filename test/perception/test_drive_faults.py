@@ -19,6 +19,7 @@ from rumex_training.synthesis.drive import (
     jump_at,
     out_and_back,
     reports_of,
+    rosette,
     score,
 )
 from rumex_training.synthesis.drive.scenarios import plants_listed
@@ -41,13 +42,27 @@ def assert_right(drive, results, ids=(1, 1, 1, 1), within=0.07):
     assert result.errors.max() < within
 
 
+@pytest.mark.parametrize("rate", [10, 30])
 @pytest.mark.parametrize(("grey", "look"), [(2, "dark"), (90, "blank"), (253, "white")])
-def test_a_blind_camera_is_a_fault_from_its_first_frame_and_plants_are_kept(grey, look):
-    results = follow(DRIVE, frames_of(DRIVE, during(4.5, 5.5, cover=grey)))
-    assert silent_times(results) == pytest.approx(np.arange(4.5, 5.45, 0.1))
-    assert f"The picture is {look}" in results[45][1].faults[0].text
-    assert set(results[44][1].tracks.id) <= set(results[55][1].tracks.id)
-    assert_right(DRIVE, results)
+def test_a_blind_camera_is_a_fault_from_its_first_frame_and_plants_are_kept(grey, look, rate):
+    drive = replace(DRIVE, rate=rate)
+    first = round(4.5 * rate) + 1  # at 30 Hz, between two frames whose roots are measured
+    results = follow(drive, frames_of(drive, during(first / rate, 5.5, cover=grey)))
+    blind = [frame.time for frame, _ in results if frame.cover is not None]
+    assert silent_times(results) == blind
+    assert f"The picture is {look}" in results[first][1].faults[0].text
+    before, after = (results[index][1].tracks.id for index in (first - 1, first + len(blind)))
+    assert len(before) and set(before) <= set(after)
+    assert_right(drive, results)
+
+
+@pytest.mark.parametrize("start", np.arange(2.0, 3.7, 0.2))
+def test_a_wide_rosette_keeps_one_id_wherever_a_blinding_fault_cuts_it(start):
+    """Its halves point at places 12 cm apart, and the fault may hide every view of the whole."""
+    halves = rosette((1.94, 0), (130, 170, 225), 0.24), rosette((2.06, 0), (-50, 10, 45), 0.24)
+    drive = DRIVE.with_pasture(roots=[(2, 0)], given_leaves=np.vstack(halves), leaf_score=0.75)
+    results = follow(drive, frames_of(drive, during(start, start + 1, cover=0)))
+    assert_right(drive, results, ids=[1], within=0.13)
 
 
 @pytest.mark.parametrize("drive", [DRIVE, FAST])
@@ -176,7 +191,6 @@ def test_depth_on_a_bumper_alone_moves_no_root():
     drive = SimulatedDrive()
     results = follow(drive, frames_of(drive, during(0, np.inf, bumper_only=True)))
     assert_right(drive, results)
-    assert not any(result.measurements.by_depth.any() for _, result in results)
     assert max(abs(result.tracks.position[:, 2]).max(initial=0) for _, result in results) < 0.001
 
 

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.models import straight_leaf
 
 from rumex_perception.errors import RumexError
 from rumex_perception.imaging.messages import BadImage
 from rumex_perception.imaging.region import Window
 from rumex_perception.localization import CameraModel, Depth, Extrinsics, FrameGeometry
 from rumex_perception.localization.deprojection import DepthSource, deproject
-from rumex_perception.plants import Plant
+from rumex_perception.plants import find_plants
 from rumex_perception.poses import pose_from, quaternion_from, transform_points
 from rumex_training.synthesis.drive import BASE_HEIGHT, SimulatedCamera, SimulatedDrive
 
@@ -36,7 +37,9 @@ def lift(frame, pixels):
 
 
 def plant_at(pixel):
-    return Plant(np.array(pixel, float), 4 * np.eye(2), (0,), 0.9, 30.0)
+    (plant,) = find_plants(straight_leaf(angle=0, has_stem=False))
+    shift = np.subtract(pixel, plant.root)
+    return replace(plant, root=plant.root + shift, votes=plant.votes.transformed(np.eye(2), shift))
 
 
 @given(st.floats(0, 1280), st.floats(0, 720), st.floats(0, 45))
@@ -163,20 +166,23 @@ def test_depth_messages_give_metres(encoding, dtype, value, padding):
         Depth.from_message(message)
 
 
-def test_a_root_lies_on_the_measured_ground_and_not_on_the_leaves_above_it():
-    mound = 0.06
-    metres = CAMERA.ground_depth * (1 - mound / 0.9)
-    metres[25:55, 235:265] -= 0.15
-    seen = view(Depth(metres)).locate([plant_at((250, 40)), plant_at((330, 40))])
-    assert seen.position[:, 2] == pytest.approx([mound - BASE_HEIGHT], abs=1e-3)
-    in_camera = transform_points(np.linalg.inv(CAMERA.mount), seen.position)
+@pytest.mark.parametrize(("surface", "level"), [(-0.06, -0.06), (0.06, 0), (0.15, 0)])
+def test_depth_lowers_the_ground_and_never_raises_it(surface, level):
+    metres = CAMERA.ground_depth * (1 - surface / 0.9)
+    metres[25:55, 235:265] -= 0.15  # the plant's own leaves
+    seen = view(Depth(metres)).observe([plant_at((250, 40))])
+    assert seen.height == pytest.approx([level - BASE_HEIGHT], abs=1e-3)
+    in_camera = transform_points(np.linalg.inv(CAMERA.mount), np.c_[seen.votes.place, seen.height])
     assert CAMERA.project(in_camera)[0] == pytest.approx((250, 40), abs=0.1)
 
 
-def test_a_covariance_in_pixels_becomes_one_in_metres():
-    wide = replace(plant_at((162.5, 87.5)), covariance=np.diag([20.0**2, 1e-6]))
-    covariance = view(camera=SimulatedCamera()).locate([wide]).covariance[0]
-    assert np.sqrt(covariance[1, 1] - covariance[0, 0]) == pytest.approx(20 * 0.9 / 227.2, rel=0.01)
+def test_a_vote_in_pixels_becomes_one_in_metres():
+    plant, metres_a_pixel = plant_at((162.5, 87.5)), 0.9 / 227.2
+    votes = view(camera=SimulatedCamera()).observe([plant]).votes
+    assert votes.length == pytest.approx(plant.votes.length * metres_a_pixel, rel=0.01)
+    variances = plant.votes.covariance[0].diagonal() * metres_a_pixel**2
+    # The picture's x is the robot's -y.
+    assert votes.covariance[0].diagonal() == pytest.approx(variances[::-1], rel=0.02)
 
 
 def test_a_wrong_height_or_tilt_shows_as_an_offset_of_the_ground():
@@ -186,14 +192,6 @@ def test_a_wrong_height_or_tilt_shows_as_an_offset_of_the_ground():
     rolled = CAMERA.mount @ pose_from((0, 0, 0), quaternion_from(0, np.radians(15), 0))
     assert abs(view(depth, mount=rolled).ground.worst_level()) > 0.08
     assert view(Depth(np.zeros((180, 320)))).ground.worst_level() is None
-
-
-def test_depth_is_asked_for_once_and_only_when_needed():
-    asked = []
-    frame = view(lambda: asked.append(1) or Depth(DRIVE.depth_image(2.5), unit=0.001))
-    assert not len(frame.locate([])) and not asked
-    assert frame.locate([plant_at((160, 90))]).by_depth.all()
-    assert frame.ground.worst_level() is not None and asked == [1]
 
 
 @pytest.mark.parametrize("invalid", [np.uint16(0), *np.float32([0, -1, np.nan, np.inf])])

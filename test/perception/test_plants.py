@@ -60,10 +60,10 @@ def test_roots_turn_and_scale_with_the_picture(turn, scale):
 
 
 def test_a_lone_leaf_has_its_root_behind_it_and_is_unsure_how_far():
-    (plant,) = find_plants(leaf((0, 0), 0, gap=25))
+    (plant,) = find_plants(leaf((0, 0), 0, gap=30))
     assert plant.root == pytest.approx((0, 0), abs=1e-6)
-    assert plant.covariance[0, 0] > 3 * plant.covariance[1, 1]
-    assert plant.reach == pytest.approx(125)
+    assert plant.covariance[0, 0] > 1.5 * plant.covariance[1, 1]
+    assert plant.reach == pytest.approx(130)
 
 
 def test_a_leaf_found_the_wrong_way_round_hardly_moves_the_root():

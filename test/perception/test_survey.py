@@ -282,7 +282,7 @@ def test_candidates_are_listed_when_in_doubt(surveyed, records):
     assert_all_once(surveyed(doubtful, more=more, gnss="rover/fix", camera_infos=[info]))
 
 
-def test_depth_corrects_the_level_of_the_ground(surveyed, records, tmp_path, model):
+def test_depth_corrects_a_ground_plane_that_is_too_high(surveyed, records, tmp_path, model):
     def depth_for(record):
         seconds = record.fields["header"]["stamp"]["sec"] - START
         image = SHORT.depth_image(seconds + record.fields["header"]["stamp"]["nanosec"] / 1e9)
@@ -291,7 +291,7 @@ def test_depth_corrects_the_level_of_the_ground(surveyed, records, tmp_path, mod
             topic="/depth", seconds=record.seconds + 0.2, fields=record.fields | fields
         )
 
-    wrong = Site.model_validate({"detector": {"base_height": 0.2}})
+    wrong = Site.model_validate({"detector": {"base_height": 0}})
     depth = [depth_for(record) for record in records if record.topic.endswith("image")]
     corrected = score_survey(SHORT, surveyed(more=depth, site=wrong)).errors
     run_survey(write_records(tmp_path / "a.mcap", records), tmp_path / "plain", model, site=wrong)

@@ -127,12 +127,12 @@ def test_review_mcap_shows_each_camera(bag, model, tmp_path):
     assert shown >= {f"{name}/seen" for name in CAMERAS}
 
 
-def test_a_dock_on_a_seam_is_merged_from_both_cameras(bag, model, tmp_path):
+def test_a_dock_on_a_seam_is_one_encounter_that_both_cameras_sighted(bag, model, tmp_path):
     survey = run_survey(bag(), tmp_path / "out", model)
     nearest = score_survey(DRIVE, read_plants(tmp_path / "out")).nearest.tolist()
-    seen_by = [sorted(e.camera.name for e in plant.encounters) for plant in survey.reviewed.plants]
-    assert seen_by[nearest.index(1)] == ["left", "middle"]
-    assert seen_by[nearest.index(3)] == ["middle", "right"]
+    plants = [survey.reviewed.plants[nearest.index(root)] for root in range(len(ROOTS))]
+    assert [len(plant.encounters) for plant in plants] == [1] * len(ROOTS)
+    assert min(plants[1].sightings, plants[3].sightings) > 1.4 * plants[2].sightings
 
 
 def test_a_repeated_topic_chooses_each_camera_named(rumex, bag, model, tmp_path):

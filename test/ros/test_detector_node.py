@@ -23,7 +23,7 @@ from rumex_perception.imaging.messages import decode_color
 from rumex_perception.imaging.statistics import SceneStatistics, measure
 from rumex_perception.inference.activation import activate
 from rumex_perception.leaves import Leaves
-from rumex_perception.site.settings import DetectorSettings
+from rumex_perception.site.settings import NodeSettings
 
 DARK = np.zeros((64, 64, 3), np.uint8)
 
@@ -132,9 +132,9 @@ def test_a_frozen_viewer_stops_nothing(rig):
 
 
 def test_parameters_are_described_and_bad_values_refused(rig):
-    names = list(DetectorSettings.model_fields)
+    names = list(NodeSettings.model_fields)
     for described in rig.call(DescribeParameters, "describe_parameters", names=names).descriptors:
-        numeric = DetectorSettings.model_fields[described.name].annotation in (int, float)
+        numeric = NodeSettings.model_fields[described.name].annotation in (int, float)
         assert described.description
         assert bool(described.integer_range or described.floating_point_range) == numeric
     for name, value, reason in [
@@ -145,6 +145,7 @@ def test_parameters_are_described_and_bad_values_refused(rig):
         ("roi", "0.5,0,0.9,1", "inside the frame"),
         ("backend", "abacus", "cpu"),
         ("fixed_frame", "", "fixed_frame"),
+        ("cameras", "left,right", "read-only"),
     ]:
         answer = rig.set(name, value)
         assert not answer.successful and reason in answer.reason
@@ -239,5 +240,5 @@ def test_a_missing_package_names_the_interpreter():
 
 def test_the_manual_gives_every_parameter_with_its_default():
     manual = (Path(__file__).parents[2] / "docs" / "node.md").read_text()
-    for name, field in DetectorSettings.model_fields.items():
+    for name, field in NodeSettings.model_fields.items():
         assert f"| `{name}` | `{json.dumps(field.default)}` |" in manual

@@ -13,6 +13,7 @@ from support.survey import SHORT, SIZE, run_survey, write_true_bag
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
+from rumex_perception.site import Site
 from rumex_training.synthesis.drive import START, Drift
 
 DRIVE = (
@@ -24,10 +25,11 @@ DRIVE = (
 
 def test_the_survey_s_plants_are_the_node_s(ros, tmp_path):
     model = write_oracle_model(tmp_path / "model", SIZE)
-    survey = run_survey(
-        write_true_bag(DRIVE, tmp_path / "drive.mcap"), tmp_path / "out", model, gnss="none"
-    )
+    site = Site.model_validate({"detector": {"odometry_drift": DRIVE.drift.scale}})
+    bag = write_true_bag(DRIVE, tmp_path / "drive.mcap")
+    survey = run_survey(bag, tmp_path / "out", model, site=site, gnss="none")
     with running(model=model) as rig:
+        assert rig.set("odometry_drift", DRIVE.drift.scale).successful
         rig.listen("plants", "markers")
         rig.connect_camera()
         reports = play_drive(rig, DRIVE, lambda frame: true_picture(DRIVE, frame), None)

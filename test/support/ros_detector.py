@@ -141,9 +141,13 @@ class Rig:
         return image_message(seconds, pixels, "16UC1" if pixels.ndim == 2 else "rgb8")
 
     def listen(self, *topics):
+        """A camera's topic, such as left/leaves, has the type of its last part."""
         return [
             self.node.create_subscription(
-                OUTPUTS[topic], f"rumex_detector/{topic}", self.heard[topic].append, 100
+                OUTPUTS.get(topic) or OUTPUTS[topic.partition("/")[2]],
+                f"rumex_detector/{topic}",
+                self.heard[topic].append,
+                100,
             )
             for topic in topics
         ]

@@ -20,9 +20,11 @@ _PERIOD = 1.0  # seconds
 
 
 class Diagnostics:
-    """Any thread may tell it things. A fault ends when it is no longer being noted."""
+    """Any thread may use it. A fault ends when it is no longer being noted."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, camera: str = "") -> None:
+        """`camera` begins the names of its statuses and its lines in the log."""
+        self._label = f"{camera}: " if camera else ""
         self._node, self._lock = node, threading.Lock()
         # ROS's tools listen to the first, and Clearpath's aggregator to the one in the namespace.
         topics = {node.resolve_topic_name(name): name for name in ("/diagnostics", "diagnostics")}
@@ -36,12 +38,12 @@ class Diagnostics:
 
     @property
     def due(self) -> bool:
-        """Once a second, and as soon as there is a new fault."""
+        """Whether to report now: once a second, and as soon as there is a new fault."""
         return time.monotonic() >= self._next_report
 
     @property
     def faults(self) -> list[Fault]:
-        """The serious ones first."""
+        """The current faults, the serious ones first."""
         with self._lock:
             return sorted((f for f, _ in self._faults.values()), key=lambda f: not f.serious)
 
@@ -52,7 +54,9 @@ class Diagnostics:
             self._faults[fault.area, fault.name] = fault, time.monotonic()
         if new:
             self._next_report = 0.0
-            _log.log(logging.ERROR if fault.serious else logging.WARNING, "%s", fault.text)
+            _log.log(
+                logging.ERROR if fault.serious else logging.WARNING, "%s%s", self._label, fault.text
+            )
         return new
 
     def failure(self, area: Area, error: Exception) -> None:
@@ -86,7 +90,7 @@ class Diagnostics:
             own = [fault for fault in faults if fault.area == area]
             levels = [DiagnosticStatus.ERROR if f.serious else DiagnosticStatus.WARN for f in own]
             status = DiagnosticStatus(
-                name=f"{self._node.get_name()}: {area}",
+                name=f"{self._node.get_name()}: {self._label}{area}",
                 hardware_id=self._node.get_fully_qualified_name(),
                 level=max(levels, default=DiagnosticStatus.OK),
                 message=" ".join(fault.text for fault in own) or "OK",
@@ -108,4 +112,4 @@ class Diagnostics:
             for key in ended:
                 del self._faults[key]
         for area, name in ended:
-            _log.info("Recovered from: %s (%s)", name, area)
+            _log.info("%sRecovered from: %s (%s)", self._label, name, area)

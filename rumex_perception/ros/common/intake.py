@@ -30,7 +30,7 @@ class Intake(CallbackGroup):
         self._thread = threading.Thread(target=self._run, name="Intake", daemon=True)
 
     def can_execute(self, entity: Any) -> bool:
-        """Asked by the executor."""
+        """Tells the executor to leave this group's callbacks alone."""
         return False
 
     def start(self) -> None:

@@ -11,11 +11,10 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 from tf2_py import BufferCore, TransformException
 
-from rumex_perception.arrays import Floats
 from rumex_perception.errors import RumexError
-from rumex_perception.poses import pose_of
+from rumex_perception.poses import Pose, pose_of
 
-_BACKLOG = 100  # messages, as in tf2_ros, whose listener can join no other callback group
+_BACKLOG = 100  # messages, as in tf2_ros's listener, which can't be given a callback group
 
 
 class NoTransform(RumexError):
@@ -33,8 +32,8 @@ class Transforms:
         ):
             node.create_subscription(TFMessage, topic, _storing(store), qos, callback_group=group)
 
-    def at(self, header: Header, target: str, source: str) -> Floats:
-        """4 x 4, from `source` to `target`."""
+    def at(self, header: Header, target: str, source: str) -> Pose:
+        """The pose that takes points from `source` to `target`."""
         # To TF a stamp of zero means "latest".
         stamp = Time.from_msg(header.stamp) if _is_stamped(header) else Time(nanoseconds=1)
         try:

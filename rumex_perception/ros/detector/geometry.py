@@ -4,7 +4,6 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,14 +28,14 @@ _LATE_DEPTH = Fault(
 
 
 @dataclass(eq=False)
-class DetectedFrame:
+class FrameInFlight:
     """A frame on its way from thread to thread. One thread has it at a time."""
 
     synced: SyncedFrame
     picture: Reduced  # no larger than the network needs it
     region: Region
     detections: FrameDetections
-    settings: DetectorSettings
+    settings: DetectorSettings  # with the threshold that was used
     depth: Depth | Fault | None = None
     extrinsics: Extrinsics | None = None
 
@@ -49,17 +48,17 @@ class GeometrySource:
     def __init__(self, transforms: Transforms, diagnostics: Diagnostics) -> None:
         self.transforms, self._diagnostics = transforms, diagnostics
 
-    def keypoints(self, frame: DetectedFrame) -> tuple[Floats, Any]:
-        """In the optical frame, with their DepthSource, from what has arrived by now."""
+    def keypoints(self, frame: FrameInFlight) -> tuple[Floats, Any]:
+        """The keypoints in the optical frame and their DepthSource, without waiting for depth."""
         pixels, camera = frame.detections.leaves.keypoints.reshape(-1, 2), frame.synced.camera
         if not len(pixels) or camera is None or camera.size != frame.picture.size:
             return np.full((len(pixels), 3), np.nan), np.full(len(pixels), DepthSource.NONE)
         with suppress(NoTransform):  # reported with the plants
             self._extrinsics(frame)
-        return deproject(pixels, camera, self._depth(frame), frame.extrinsics)
+        return deproject(pixels, camera, self.depth(frame), frame.extrinsics)
 
-    def await_depth(self, frame: DetectedFrame, stopping: threading.Event) -> None:
-        arrived = frame.synced.has_depth
+    def await_depth(self, frame: FrameInFlight, stopping: threading.Event) -> None:
+        arrived = frame.synced.images.has_depth
         while frame.synced.expects_depth and not arrived.is_set():
             if time.monotonic() > frame.deadline or stopping.is_set():
                 self._diagnostics.note(_LATE_DEPTH)
@@ -67,7 +66,7 @@ class GeometrySource:
             arrived.wait(min(frame.deadline - time.monotonic(), _STOP_POLL))
 
     def await_geometry(
-        self, frame: DetectedFrame, stopping: threading.Event
+        self, frame: FrameInFlight, stopping: threading.Event
     ) -> FrameGeometry | Fault:
         while True:
             try:
@@ -76,13 +75,13 @@ class GeometrySource:
                 if time.monotonic() > frame.deadline or stopping.wait(_TF_POLL):
                     return Fault("location", "no transform", str(error))
 
-    def _geometry(self, frame: DetectedFrame) -> FrameGeometry:
+    def _geometry(self, frame: FrameInFlight) -> FrameGeometry:
         synced, settings = frame.synced, frame.settings
         assert synced.camera is not None
         pose = self.transforms.at(synced.header, settings.fixed_frame, settings.base_frame)
         odometry = None
         if settings.odom_frame != settings.fixed_frame:
-            with suppress(NoTransform):  # jumps are then told from the picture and momentum alone
+            with suppress(NoTransform):  # optical flow and momentum then detect jumps
                 odometry = self.transforms.at(
                     synced.header, settings.odom_frame, settings.base_frame
                 )
@@ -92,19 +91,19 @@ class GeometrySource:
             extrinsics=self._extrinsics(frame),
             fixed_from_base=pose,
             window=frame.region.window_in(frame.picture.size),
-            depth=partial(self._depth, frame),
             odom_from_base=odometry,
         )
 
-    def _extrinsics(self, frame: DetectedFrame) -> Extrinsics:
+    def _extrinsics(self, frame: FrameInFlight) -> Extrinsics:
         if frame.extrinsics is None:
             header, settings = frame.synced.header, frame.settings
             base_from_camera = self.transforms.at(header, settings.base_frame, header.frame_id)
             frame.extrinsics = Extrinsics(base_from_camera, settings.base_height)
         return frame.extrinsics
 
-    def _depth(self, frame: DetectedFrame) -> Depth | None:
-        message, frame_id = frame.synced.depth, frame.synced.header.frame_id
+    def depth(self, frame: FrameInFlight) -> Depth | None:
+        """Decodes the frame's depth, if it has arrived."""
+        message, frame_id = frame.synced.images.depth, frame.synced.header.frame_id
         if frame.depth is None and message is not None:
             frame.depth = Depth.aligned_to(message, frame.picture.size, frame_id)
             if isinstance(frame.depth, Fault):

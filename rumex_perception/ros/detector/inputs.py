@@ -1,9 +1,6 @@
-"""The camera's three topics, joined into frames without waiting for any of them."""
+"""One camera's three topics, joined into frames without waiting for any of them."""
 
-import threading
 import time
-import weakref
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,37 +11,31 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
 from rumex_perception.errors import RumexError
+from rumex_perception.imaging.headers import seconds_of
+from rumex_perception.imaging.pairing import DepthPairing, ImagePair
 from rumex_perception.localization import CameraModel, Fault
 from rumex_perception.ros.common.diagnostics import Diagnostics
 from rumex_perception.ros.common.subscription import QosMatchingSubscription
 
-_SAME_STAMP = 0.016  # seconds; under half a frame at 30 Hz
-_SILENCE = 3.0
+_SILENCE = 3.0  # seconds
 
 
 @dataclass(eq=False)
 class SyncedFrame:
     """A colour image's message and what belongs to it. Depth is filled in whenever it arrives."""
 
-    image: Any
+    images: ImagePair
     camera: CameraModel | None
     expects_depth: bool
     received: float = field(default_factory=time.monotonic)
-    depth: Any = None
-    has_depth: threading.Event = field(default_factory=threading.Event)
 
     @property
     def header(self) -> Header:
-        return self.image.header
+        return self.images.color.header
 
     @property
     def seconds(self) -> float:
-        return _seconds(self.header)
-
-    def take_if_own(self, depth: Any) -> None:
-        if self.depth is None and abs(_seconds(depth.header) - self.seconds) < _SAME_STAMP:
-            self.depth = depth
-            self.has_depth.set()
+        return seconds_of(self.header)
 
 
 class Inputs:
@@ -53,20 +44,22 @@ class Inputs:
     def __init__(
         self,
         node: Node,
+        prefix: str,
         group: CallbackGroup,
         diagnostics: Diagnostics,
         on_frame: Callable[[SyncedFrame], None],
     ) -> None:
         self.image = QosMatchingSubscription(
-            node, "image", [Image, CompressedImage], self._on_image, group
+            node, f"{prefix}image", [Image, CompressedImage], self._on_image, group
         )
         self.depth = QosMatchingSubscription(
-            node, "depth", [Image, CompressedImage], self._on_depth, group
+            node, f"{prefix}depth", [Image, CompressedImage], self._on_depth, group
         )
-        self.info = QosMatchingSubscription(node, "camera_info", [CameraInfo], self._on_info, group)
+        self.info = QosMatchingSubscription(
+            node, f"{prefix}camera_info", [CameraInfo], self._on_info, group
+        )
         self._diagnostics, self._on_frame = diagnostics, on_frame
-        self._depths: deque[Any] = deque(maxlen=6)
-        self._awaiting_depth: deque[weakref.ref[SyncedFrame]] = deque(maxlen=128)
+        self._pairing = DepthPairing()
         self._calibration: tuple[Any, ...] = ()
         self._camera: CameraModel | None = None
         self._why_no_camera = f"No camera_info on {self.info.topic}, so plants can't be located."
@@ -95,19 +88,12 @@ class Inputs:
         return None
 
     def _on_image(self, image: Any) -> None:
-        frame = SyncedFrame(image, self._camera, bool(self._depths) and self.depth.silent_for < 1)
-        for depth in reversed(self._depths):
-            frame.take_if_own(depth)
-        if frame.depth is None:
-            self._awaiting_depth.append(weakref.ref(frame))
-        self._on_frame(frame)
+        expects_depth = self._pairing.has_seen_depth and self.depth.silent_for < 1
+        self._on_frame(SyncedFrame(self._pairing.add_color(image), self._camera, expects_depth))
 
     def _on_depth(self, depth: Any) -> None:
-        self._depths.append(depth)
+        self._pairing.add_depth(depth)
         self._diagnostics.count("depth")
-        for reference in self._awaiting_depth:
-            if frame := reference():
-                frame.take_if_own(depth)
 
     def _on_info(self, info: CameraInfo) -> None:
         layout = info.width, info.height, info.binning_x, info.binning_y, info.roi
@@ -118,7 +104,3 @@ class Inputs:
                 self._camera = CameraModel.from_info(info)
             except RumexError as error:
                 self._camera, self._why_no_camera = None, str(error)
-
-
-def _seconds(header: Header) -> float:
-    return header.stamp.sec + header.stamp.nanosec * 1e-9

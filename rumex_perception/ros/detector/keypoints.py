@@ -1,35 +1,29 @@
-"""The thread that publishes `~/keypoints`, which must wait neither for TF nor for the network."""
+"""A camera's thread that publishes `~/keypoints`, without waiting for TF."""
 
 import time
 from collections.abc import Callable
 
-from rclpy.publisher import Publisher
-
-from rumex_perception.ros.common.diagnostics import Diagnostics
-from rumex_perception.ros.detector.geometry import DetectedFrame, GeometrySource
-from rumex_perception.ros.detector.serialized import keypoint_cloud
+from rumex_perception.ros.detector.camera import CameraChannel
+from rumex_perception.ros.detector.geometry import FrameInFlight
+from rumex_perception.ros.detector.results import keypoint_cloud
 from rumex_perception.ros.detector.worker import BACKLOG, Worker
 
 
 class KeypointThread:
-    def __init__(
-        self,
-        publisher: Publisher,
-        geometry: GeometrySource,
-        diagnostics: Diagnostics,
-        pass_on: Callable[[DetectedFrame], None],
-    ) -> None:
-        self._publisher, self._geometry, self._diagnostics = publisher, geometry, diagnostics
-        self._pass_on = pass_on
-        self._worker = Worker(self._publish, lambda e: diagnostics.failure("location", e), BACKLOG)
+    def __init__(self, camera: CameraChannel, pass_on: Callable[[FrameInFlight], None]) -> None:
+        self._publisher, self._geometry = camera.publishers.keypoints, camera.geometry
+        self._diagnostics, self._pass_on = camera.diagnostics, pass_on
+        self._worker = Worker(
+            self._publish, lambda error: camera.diagnostics.failure("location", error), BACKLOG
+        )
 
-    def accept(self, frame: DetectedFrame) -> None:
+    def accept(self, frame: FrameInFlight) -> None:
         self._worker.offer(frame)
 
     def stop(self) -> None:
         self._worker.stop()
 
-    def _publish(self, frame: DetectedFrame) -> None:
+    def _publish(self, frame: FrameInFlight) -> None:
         if self._publisher.get_subscription_count():
             if frame.settings.keypoints_wait:
                 self._geometry.await_depth(frame, self._worker.stopping)

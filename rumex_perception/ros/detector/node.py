@@ -8,38 +8,42 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 
 from rumex_perception.detector import Detector
 from rumex_perception.errors import RumexError
-from rumex_perception.localization import Fault, Localizer
+from rumex_perception.localization import Fault
 from rumex_perception.localization.faults import Area
 from rumex_perception.ros.common.diagnostics import Diagnostics
 from rumex_perception.ros.common.intake import Intake
 from rumex_perception.ros.common.parameters import Parameters
 from rumex_perception.ros.common.transforms import Transforms
-from rumex_perception.ros.detector.geometry import GeometrySource
-from rumex_perception.ros.detector.inputs import Inputs, SyncedFrame
+from rumex_perception.ros.detector.camera import CameraChannel
+from rumex_perception.ros.detector.inputs import SyncedFrame
 from rumex_perception.ros.detector.model_slot import ModelSlot
 from rumex_perception.ros.detector.pipeline import Pipeline
-from rumex_perception.ros.detector.publishers import Publishers
-from rumex_perception.ros.detector.readiness import Readiness
-from rumex_perception.site.settings import DetectorSettings
+from rumex_perception.ros.detector.plant_list import PlantList
+from rumex_perception.site.settings import DetectorSettings, NodeSettings
 
 _INACTIVE = Fault("model", "inactive", "The node is not active.")
 
 
 class DetectorNode(LifecycleNode):
-    """Whatever may load a model is left to the executor, where it holds no frame up."""
+    """Callbacks that may load a model run in the executor, where they hold up no frame."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__("rumex_detector", **options)
-        self._models, self._localizer = ModelSlot(), Localizer()
+        self._models = ModelSlot()
         self._pipeline: Pipeline | None = None
-        self._settings = Parameters(self, DetectorSettings, self._models.change, ["autostart"])
-        self._outputs, self._diagnostics = Publishers(self), Diagnostics(self)
-        self._readiness = Readiness(self._outputs.ready)
+        self._settings = Parameters(
+            self, NodeSettings, self._models.change, read_only=["autostart", "cameras"]
+        )
+        names = self._settings.current.camera_names
+        self._plants, self._diagnostics = PlantList(self, names), Diagnostics(self)
 
         chores = {self._watch_graph: 0.2, self._report: 1 / 15}
-        self._intake = Intake(self, chores, partial(self._diagnostics.failure, "camera"))
-        self._geometry = GeometrySource(Transforms(self, self._intake), self._diagnostics)
-        self._inputs = Inputs(self, self._intake, self._diagnostics, self._on_frame)
+        self._intake = Intake(self, chores, partial(self._diagnostics.failure, "location"))
+        shared = Transforms(self, self._intake), self._plants.plant_map, self._on_frame
+        self._cameras = [
+            CameraChannel(self, name, self._intake, self._diagnostics_for(name), *shared)
+            for name in names
+        ]
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # which a paused bag does not stop
         self.create_timer(1.0, self._follow_activation, clock=steady)
 
@@ -60,13 +64,7 @@ class DetectorNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._pipeline = Pipeline(
-            self._current,
-            self._localizer,
-            self._outputs,
-            self._readiness,
-            self._geometry,
-            self._diagnostics,
-            self.get_clock(),
+            self._current, self._cameras, self._plants, self._diagnostics, self.get_clock()
         )
         return TransitionCallbackReturn.SUCCESS
 
@@ -90,30 +88,35 @@ class DetectorNode(LifecycleNode):
         pipeline, self._pipeline = self._pipeline, None
         if pipeline:
             pipeline.stop()
-            self._readiness.withdraw()
+            self._plants.readiness.withdraw_all()
+            self._plants.track_in("")
+
+    def _diagnostics_for(self, camera: str) -> Diagnostics:
+        return Diagnostics(self, camera) if camera else self._diagnostics
 
     def _current(self) -> tuple[Detector, DetectorSettings]:
         assert self._models.detector is not None
         return self._models.detector, self._settings.current
 
-    def _on_frame(self, frame: SyncedFrame) -> None:
+    def _on_frame(self, camera: CameraChannel, frame: SyncedFrame) -> None:
         if pipeline := self._pipeline:
-            pipeline.accept(frame)
+            pipeline.accept(camera, frame)
 
     def _follow_activation(self) -> None:
         self._models.follow_activation(self._settings.current)
 
     def _watch_graph(self) -> None:
-        pipeline = self._pipeline
-        self._inputs.poll(active=pipeline is not None)
-        if pipeline:
-            conflict = pipeline.localization.conflict = self._namesake() or self._inputs.conflict()
-            if conflict:
-                self._readiness.withdraw()
-                self._diagnostics.note(conflict)
+        active = self._pipeline is not None
+        namesake = self._namesake() if active else None
+        for camera in self._cameras:
+            camera.inputs.poll(active)
+            camera.conflict = namesake or camera.inputs.conflict()
+            if camera.conflict:
+                self._plants.readiness.withdraw(camera.name)
+                camera.diagnostics.note(camera.conflict)
 
     def _namesake(self) -> Fault | None:
-        topic = self._outputs.ready.topic_name
+        topic = self._plants.readiness.publisher.topic_name
         if self.count_publishers(topic) < 2:
             return None
         text = (
@@ -123,23 +126,27 @@ class DetectorNode(LifecycleNode):
         return Fault("location", "second detector", text, serious=True)
 
     def _report(self) -> None:
-        self._readiness.publish()
-        if self._diagnostics.due:
-            own = self._inputs.faults() if self._pipeline else [_INACTIVE]
-            for fault in *own, *self._models.faults():
-                self._diagnostics.note(fault)
-            self._diagnostics.publish(self._values())
+        self._plants.readiness.publish()
+        if not any(
+            each.due for each in (self._diagnostics, *(c.diagnostics for c in self._cameras))
+        ):
+            return
+        for fault in *([] if self._pipeline else [_INACTIVE]), *self._models.faults():
+            self._diagnostics.note(fault)
+        facts = self._facts()
+        for camera in self._cameras:
+            for fault in camera.inputs.faults() if self._pipeline else ():
+                camera.diagnostics.note(fault)
+            if camera.name:
+                camera.diagnostics.publish(camera.facts())
+            else:  # the only camera shares the node's statuses
+                own = camera.facts()
+                facts = own | facts | {"location": own["location"] | facts["location"]}
+        self._diagnostics.publish(facts)
 
-    def _values(self) -> dict[Area, dict[str, Any]]:
-        diagnostics, pipeline = self._diagnostics, self._pipeline
+    def _facts(self) -> dict[Area, dict[str, Any]]:
+        diagnostics = self._diagnostics
         return {
-            "camera": {
-                "topic": self._inputs.image.topic,
-                "input rate (Hz)": diagnostics.rate("received"),
-                "frames received": diagnostics.total("received"),
-                "frames dropped": diagnostics.total("dropped"),
-                "bad frames": diagnostics.total("bad"),
-            },
             "model": {
                 **self._models.facts(),
                 "output rate (Hz)": diagnostics.rate("answered"),
@@ -148,13 +155,5 @@ class DetectorNode(LifecycleNode):
                 "network (ms)": diagnostics.milliseconds("network"),
                 "around the network (ms)": diagnostics.milliseconds("around the network"),
             },
-            "location": {
-                "depth rate (Hz)": diagnostics.rate("depth"),
-                "output rate (Hz)": diagnostics.rate("located"),
-                "keypoints (ms)": diagnostics.milliseconds("keypoints"),
-                "locating (ms)": diagnostics.milliseconds("located"),
-                "ready": bool(self._readiness),
-                **(pipeline.localization.facts() if pipeline else {}),
-            },
-            "scene": {},
+            "location": self._plants.facts(),
         }

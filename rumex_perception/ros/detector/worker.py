@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -10,7 +10,10 @@ BACKLOG = 16  # frames that may wait for depth and TF; each holds its picture
 
 
 class Worker(Generic[Item]):
-    """Keeps the newest `backlog` items. A failure goes to `on_error`, and the work goes on."""
+    """Keeps the newest `backlog` items of each source, and serves the sources in turn.
+
+    A failure goes to `on_error`, and the work goes on.
+    """
 
     def __init__(
         self,
@@ -20,16 +23,18 @@ class Worker(Generic[Item]):
     ) -> None:
         self.stopping = threading.Event()
         self._work, self._on_error = work, on_error
-        self._items: deque[Item] = deque(maxlen=backlog)
+        self._backlog = backlog
+        self._queues: dict[Hashable, deque[Item]] = {}  # none is empty; the first is served next
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name=work.__qualname__, daemon=True)
         self._thread.start()
 
-    def offer(self, item: Item) -> bool:
+    def offer(self, item: Item, source: Hashable = None) -> bool:
         """False if an older item had to give way."""
         with self._changed:
-            had_room = len(self._items) != self._items.maxlen
-            self._items.append(item)
+            queue = self._queues.setdefault(source, deque(maxlen=self._backlog))
+            had_room = len(queue) < self._backlog
+            queue.append(item)
             self._changed.notify()
         return had_room
 
@@ -42,10 +47,14 @@ class Worker(Generic[Item]):
     def _run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._items or self.stopping.is_set())
+                self._changed.wait_for(lambda: self._queues or self.stopping.is_set())
                 if self.stopping.is_set():
                     return
-                item = self._items.popleft()
+                source = next(iter(self._queues))
+                queue = self._queues.pop(source)
+                item = queue.popleft()
+                if queue:
+                    self._queues[source] = queue
             try:
                 self._work(item)
             except Exception as error:

@@ -8,7 +8,8 @@ import numpy as np
 
 from rumex_perception.arrays import Floats, RgbImage
 from rumex_perception.drawing import ROOT, draw_leaves, draw_plants, draw_status
-from rumex_perception.localization import Localization, Tracks
+from rumex_perception.localization import Localization
+from rumex_perception.mapping import Tracks
 from rumex_perception.plants import FrameDetections
 from rumex_perception.recordings.bag.messages import COMPRESSED_IMAGE
 from rumex_perception.recordings.bag.robot_messages import CAMERA_INFO, TF

@@ -11,6 +11,7 @@ import numpy as np
 
 from rumex_perception.arrays import Bools, Floats
 from rumex_perception.imaging.provenance import write_copy
+from rumex_perception.mapping.association import GATE, associate
 from rumex_perception.survey.encounters import Encounter, Picture, position_on_map
 from rumex_perception.survey.gnss.local_map import LocalMap
 from rumex_perception.survey.gnss.placing import PlacedDrive
@@ -102,8 +103,9 @@ class _PlantIndex:
         return self._nearest(local_map.from_degrees(mark.degrees)[0], self._passes["precise"])
 
     def _nearest(self, place: Floats, among: Bools) -> int | None:
-        apart = np.where(among, np.linalg.norm(self._passes["position"] - place, axis=1), np.inf)
-        return int(self._passes["row"][apart.argmin()]) if (apart < _SAME_PLANT).any() else None
+        passes = self._passes[among]
+        match = associate((passes["position"] - place)[None], _SAME_PLANT**2 / GATE * np.eye(2))
+        return int(passes["row"][match[0]]) if match else None
 
 
 def _passes_of(plant: MappedPlant, row: int) -> list[tuple[int, Floats, float, bool]]:
@@ -125,7 +127,7 @@ def _encounter_of(mark: Mark, drive: PlacedDrive, stem: Path) -> Encounter:
     picture.example.write_bytes(base64.b64decode(mark.picture))
     return Encounter(
         drive=drive,
-        camera=None,
+        plant_id=None,
         first_seen=mark.time,
         last_seen=mark.time,
         offset=np.array(mark.offset),

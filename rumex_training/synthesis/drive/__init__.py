@@ -7,7 +7,7 @@ from rumex_training.synthesis.drive.bag import Record, records_of, without, writ
 from rumex_training.synthesis.drive.camera import SimulatedCamera
 from rumex_training.synthesis.drive.frames import SimulatedFrame, during, frames_of, jump_at
 from rumex_training.synthesis.drive.gnss import SimulatedGnss
-from rumex_training.synthesis.drive.localizing import follow, localize, reports_of
+from rumex_training.synthesis.drive.localizing import follow, localize, localizers_for, reports_of
 from rumex_training.synthesis.drive.pasture import Pasture, Turf, rosette
 from rumex_training.synthesis.drive.photos import FieldPhotos
 from rumex_training.synthesis.drive.route import (
@@ -46,6 +46,7 @@ __all__ = [
     "frames_of",
     "jump_at",
     "localize",
+    "localizers_for",
     "out_and_back",
     "passes",
     "pause",

@@ -12,7 +12,9 @@ from rumex_perception.localization import (
     FrameGeometry,
     Localization,
     Localizer,
+    LocalizerSettings,
 )
+from rumex_perception.mapping import PlantMap
 from rumex_perception.plants import Plant, find_plants
 from rumex_training.synthesis.drive.frames import SimulatedFrame, frames_of
 from rumex_training.synthesis.drive.route import BASE_HEIGHT
@@ -21,6 +23,14 @@ from rumex_training.synthesis.drive.simulation import SimulatedDrive
 FrameAndResult = tuple[SimulatedFrame, Localization]
 # A frame, and the position and covariance of each plant that was listed for it, by id.
 Report = tuple[SimulatedFrame, dict[Any, tuple[Floats, Floats]]]
+
+
+def localizers_for(
+    drive: SimulatedDrive, settings: LocalizerSettings | None = None
+) -> list[Localizer]:
+    """One for each camera, all with the same plant map."""
+    plant_map = PlantMap()
+    return [Localizer(settings, plant_map) for _ in drive.cameras]
 
 
 def localize(
@@ -32,7 +42,7 @@ def localize(
     picture: Callable[[SimulatedFrame], RgbImage] | None = None,
 ) -> Iterator[FrameAndResult]:
     """`localizers` are in the order of the cameras. Plants and depth default to the true leaves."""
-    localizers = localizers or [Localizer() for _ in drive.cameras]
+    localizers = localizers or localizers_for(drive)
     by_camera = {
         camera.name: (localizer, CameraModel.from_info(camera.info))
         for camera, localizer in zip(drive.cameras, localizers, strict=True)

@@ -5,13 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from rumex_perception.arrays import Floats
+from rumex_perception.poses import level_pose
 from rumex_training.synthesis.drive.camera import SimulatedCamera
-from rumex_training.synthesis.drive.frames import during, frames_of
+from rumex_training.synthesis.drive.frames import SimulatedFrame, during, frames_of
 from rumex_training.synthesis.drive.gnss import SimulatedGnss
 from rumex_training.synthesis.drive.localizing import follow, reports_of
 from rumex_training.synthesis.drive.pasture import Pasture
 from rumex_training.synthesis.drive.photos import FieldPhotos
-from rumex_training.synthesis.drive.route import Drift, out_and_back, passes
+from rumex_training.synthesis.drive.route import (
+    Drift,
+    Route,
+    arc,
+    out_and_back,
+    passes,
+    reverse,
+    spin,
+    straight,
+)
 from rumex_training.synthesis.drive.simulation import SimulatedDrive
 
 DEFAULT_CAMERA = SimulatedCamera(height=0.832, size=(1280, 720))  # as in config/site.yaml
@@ -62,6 +72,57 @@ def row_of_docks(photos: FieldPhotos, count: int | None = None, seed: int = 0) -
     length = roots[-1, 0] + 1.4
     turf = photos.turf(docks, roots, corner=(0, -0.8), extent=(length + 1.5, 1.6))
     return SimulatedDrive(out_and_back(length, bend=0), Pasture(roots, turf=turf), [DEFAULT_CAMERA])
+
+
+def three_cameras(drive: SimulatedDrive, stagger: float = 0.0) -> SimulatedDrive:
+    """The drive with three copies of its camera, 0.9 m apart and `stagger` seconds in turn."""
+    names = "left", "middle", "right"
+    cameras = [
+        replace(drive.camera, name=name, sideways=0.9 * (1 - n), delay=stagger * n)
+        for n, name in enumerate(names)
+    ]
+    return replace(drive, cameras=cameras)
+
+
+def long_way_round(
+    seed: int, beside: float, error: float, count: int = 29, scatter: float = 0.3
+) -> tuple[SimulatedDrive, list[SimulatedFrame]]:
+    """Along a row of docks, round a loop, and along a row that is `beside` metres to its left.
+
+    That is the same row if `beside` is 0. On the way round, odometry slips `error` metres right.
+    """
+    rng, along = np.random.default_rng(seed), 1.6 + 0.6 * np.arange(count)
+    rows = [
+        np.column_stack([along, y + rng.uniform(-scatter, scatter, count)]) for y in {0, beside}
+    ]
+    row, loop = straight(along[-1] + 1.4, 1), (arc(3, 180, 1), arc(3 - beside / 2, 180, 1))
+    route = Route([row, loop[0], row, loop[1], row])
+    drive = replace(
+        DRIVES["no depth"], route=route, pasture=Pasture(np.vstack(rows), seed=seed), rate=6
+    )
+
+    def slipped(frame: SimulatedFrame) -> Floats:
+        slip = np.interp(frame.time, (row.seconds, route.seconds - row.seconds), (0, error))
+        return level_pose((0, -slip, 0), 0) @ frame.pose
+
+    return drive, frames_of(drive, during(0, np.inf, pose=slipped))
+
+
+def manoeuvres(seed: int) -> SimulatedDrive:
+    """Reverses and turns among docks, with errors drawn as the default settings expect them."""
+    rng = np.random.default_rng(seed)
+    scale, turn_scale, curvature, stamp_error = rng.normal(0, (0.03, 0.03, 0.02, 0.03))
+    turn = spin(rng.uniform(120, 180) * rng.choice((-1, 1)))
+    legs = [straight(4, 1), reverse(4, 1), spin(20), straight(1, 1), turn, reverse(4, 1)]
+    return replace(
+        DRIVES["no depth"],
+        route=Route(legs),
+        pasture=Pasture(seed=seed),
+        drift=Drift(scale, turn_scale, curvature, noise=0.1),
+        stamp_error=stamp_error,
+        rate=6,
+        seed=seed,
+    )
 
 
 def plants_listed(gap: float, seed: int, blade: float) -> int:

@@ -35,19 +35,19 @@ class SurveyScore(NamedTuple):
 
 
 def score(drive: SimulatedDrive, reports: Iterable[Report]) -> DriveScore:
-    """Every report counts, against the root that is nearest as seen from the robot."""
+    """Every report counts. An id belongs to the root that it was nearest to when first listed."""
     roots = drive.pasture.places
-    ids: list[set[Any]] = [set() for _ in roots]
+    root_of: dict[Any, int] = {}
     errors, distances = [], []
     for frame, plants in reports:
         truth = transform_points(frame.pose @ inverse(drive.pose(frame.time)), roots)
         for plant_id, (position, covariance) in plants.items():
             offsets = (truth - position)[:, :2]
-            root = np.linalg.norm(offsets, axis=1).argmin()
-            ids[root].add(plant_id)
-            errors.append(np.linalg.norm(offsets[root]))
-            distances.append(offsets[root] @ np.linalg.solve(covariance[:2, :2], offsets[root]))
-    return DriveScore(list(map(len, ids)), np.array(errors), np.array(distances))
+            offset = offsets[root_of.setdefault(plant_id, np.linalg.norm(offsets, axis=1).argmin())]
+            errors.append(np.linalg.norm(offset))
+            distances.append(offset @ np.linalg.solve(covariance[:2, :2], offset))
+    ids = np.bincount(list(root_of.values()), minlength=len(roots)).tolist()
+    return DriveScore(ids, np.array(errors), np.array(distances))
 
 
 def read_plants(survey: Path) -> list[dict[str, str]]:

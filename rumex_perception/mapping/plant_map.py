@@ -1,0 +1,226 @@
+"""The plants around one robot, each with a lasting id."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from rumex_perception.arrays import Floats
+from rumex_perception.mapping.association import associate
+from rumex_perception.mapping.dead_reckoning import (
+    DeadReckoning,
+    OdometryReading,
+    OpticalFlow,
+    RobotState,
+)
+from rumex_perception.mapping.events import Confirmed, Ended, Event, Merged, PlantEstimate
+from rumex_perception.mapping.landmark import Landmark, RootEstimate, Tracks
+from rumex_perception.mapping.memory import PlantMemory, is_sure
+from rumex_perception.mapping.settings import MapSettings
+from rumex_perception.mapping.steps import ground_shift, length_of
+from rumex_perception.mapping.views import Observation, Sighting, View, ViewPool, visibility
+from rumex_perception.poses import inverse, transform_points
+from rumex_perception.rosettes import PlantModel, Rosettes, find_rosettes
+
+_VIEW_WEIGHT = (0.001, 0.5)  # the least and the most; no single frame confirms a plant
+_LEFT_BEHIND = 0.8  # metres driven since a plant was last in view
+_TOOL_MARGIN = 0.25  # metres past the tool, for its size and the root's error
+_RANGE = 10.0  # metres from the robot
+
+
+class PlantMap:
+    """Any number of cameras may feed one map, but only one at a time."""
+
+    def __init__(self, settings: MapSettings | None = None, model: PlantModel | None = None):
+        self.settings, self._model = settings or MapSettings(), model or PlantModel()
+        self.camera_count = 0
+        self.resets = 0
+        self._ids = count()
+        self._listeners: list[Callable[[Event], None]] = []
+        self._in_sight: list[Landmark] = []
+        self.reset()
+
+    def add_camera(self) -> int:
+        """The number by which a new camera's readings are to be known."""
+        self.camera_count += 1
+        return self.camera_count - 1
+
+    def subscribe(self, listener: Callable[[Event], None]) -> None:
+        self._listeners.append(listener)
+
+    def reset(self) -> None:
+        """Ends every plant and forgets it, as at the end of a drive. Ids are never used again."""
+        for landmark in self._in_sight:
+            self._announce_end(landmark)
+        self.odometry, self._pool, self._memory = DeadReckoning(), ViewPool(), PlantMemory()
+        self._in_sight = []
+        self._awaited: list[Landmark] = []  # out of sight, and on their way to the tool
+        self._camera_x: dict[int, float] = {}
+        self.resets += 1
+
+    def move(self, camera: int, reading: OdometryReading, flow: OpticalFlow) -> RobotState:
+        """Follows the robot to a frame, whether or not that frame shows anything."""
+        state = self.odometry.update(camera, reading, flow, self.settings.odometry_drift)
+        self._camera_x[camera] = reading.camera_position[0]
+        lost = self.odometry.lost
+        for landmark in self._in_sight[:]:
+            if lost or state.distance - landmark.last_in_view > _LEFT_BEHIND:
+                self._end(landmark)
+        if lost:
+            self._pool, self._awaited = ViewPool(), []
+        self._awaited = [each for each in self._awaited if self._can_reach_tool(each, state)]
+        return state
+
+    def observe(
+        self, camera: int, observation: Observation, state: RobotState, seconds: float
+    ) -> dict[int, Sighting]:
+        """Adds a frame's votes. `seconds` have passed since that camera's last frame.
+
+        Returns the frame's sightings, by id.
+        """
+        view = self._view_of(camera, observation, state, seconds)
+        self._pool = pool = self._pool.with_view(view)
+        self._drop_superseded(view)
+        if not self._in_sight and not len(observation.votes):
+            return {}
+
+        known = np.reshape([landmark.root.position[:2] for landmark in self._in_sight], (-1, 2))
+        seeds = np.vstack([known, view.observation.votes.place])
+        rosettes = find_rosettes(pool.votes, pool.vote_weights, seeds, self._model)
+        landmarks = self._associate(rosettes, view)
+        new_votes = rosettes.members[:, len(pool.votes) - len(observation.votes) :]
+        associations = {}
+        for row, in_views in enumerate(pool.visibility(rosettes.root)):
+            in_view, has_votes = in_views[-1] > 0, new_votes[row].any()
+            if not (has_votes or (in_view and row in landmarks)):
+                continue
+            root = RootEstimate.of(rosettes, row, pool, in_views, self._model)
+            landmark = landmarks.get(row) or self._spawn(root, state)
+            landmark.root, landmark.last_in_view = root, state.distance
+            if has_votes and in_view:
+                self._sight(landmark, view)
+            if has_votes:
+                associations[landmark.id] = observation.sighting(new_votes[row])
+        return associations
+
+    def listed(self, state: RobotState) -> Tracks:
+        """The plants near the robot whose probability is above the threshold."""
+        threshold, robot = self.settings.least_probability, state.map_from_base[:3, 3]
+        plants = [each for each in self._awaited + self._in_sight if each.is_listed(threshold)]
+        if len(plants) > self.settings.max_plants:
+            plants.sort(key=lambda each: length_of(each.root.position - robot))
+        return Tracks.of(plants[: self.settings.max_plants], state)
+
+    def _view_of(
+        self, camera: int, observation: Observation, state: RobotState, seconds: float
+    ) -> View:
+        settings = self.settings
+        shift = ground_shift(self.odometry.velocity, state.reading.camera_position)[:3]
+        per_second = max(1 / settings.confirm_time, length_of(shift) / settings.confirm_distance)
+        # A stamp that is off moves every vote along the direction of travel.
+        smear = settings.stamp_error * state.map_from_base[:3, :3] @ shift
+        observation = observation.transformed(inverse(state.fixed_from_map))
+        observation = replace(observation, error=observation.error + np.outer(smear, smear))
+        return View(camera, observation, state, float(np.clip(per_second * seconds, *_VIEW_WEIGHT)))
+
+    def _associate(self, rosettes: Rosettes, view: View) -> dict[int, Landmark]:
+        """Each rosette's landmark. A landmark that is left over was a duplicate, or no plant."""
+        pairs = _pair(self._in_sight, rosettes)
+        landmarks = {row: landmark for landmark, row in pairs.items()}
+        left_over = [each for each in self._in_sight if each not in pairs]
+        for duplicate, row in _pair(
+            [each for each in left_over if each.confirmed], rosettes
+        ).items():
+            if not (duplicate.recognised and landmarks[row].recognised):
+                landmarks[row] = self._merge(duplicate, landmarks[row])
+        for landmark in left_over:
+            if landmark not in landmarks.values():
+                landmark.root = replace(landmark.root, rosette_log_odds=-np.inf)
+                if landmark in self._in_sight and not landmark.confirmed:
+                    self._end(landmark)
+        return landmarks
+
+    def _merge(self, one: Landmark, other: Landmark) -> Landmark:
+        """Merges duplicate landmarks, keeping the older of their listed ids."""
+        survivor, ended = sorted((one, other), key=lambda each: (not each.confirmed, each.id))
+        survivor.root, survivor.last_in_view = other.root, other.last_in_view
+        survivor.first_seen = min(one.first_seen, other.first_seen)
+        self._in_sight.remove(ended)
+        self._emit(Merged(ended.id, survivor.id))
+        return survivor
+
+    def _spawn(self, root: RootEstimate, state: RobotState) -> Landmark:
+        landmark = Landmark(next(self._ids), root, state.reading.stamp, state, state.distance)
+        self._in_sight.append(landmark)
+        return landmark
+
+    def _sight(self, landmark: Landmark, view: View) -> None:
+        landmark.sightings += 1
+        landmark.last_seen = view.state
+        confirmable = (
+            round(landmark.root.sighted_weight, 3) >= 1
+            and landmark.sightings >= self.settings.confirm_sightings
+            and landmark.root.probability > self.settings.least_probability
+        )
+        if confirmable:
+            self._recall(landmark, by_constellation=not landmark.confirmed)
+        if confirmable and not landmark.confirmed:
+            landmark.confirmed = True
+            self._emit(Confirmed(landmark.id, PlantEstimate.of(landmark)))
+
+    def _recall(self, landmark: Landmark, by_constellation: bool) -> None:
+        """Gives a landmark the id that it had on an earlier pass, if it can be recognised."""
+        if landmark.recognised:
+            return
+        taken = {each.id for each in self._in_sight}
+        old_id = self._memory.recognise(landmark, taken)
+        if old_id is None and by_constellation:
+            old_id = self._memory.recognise_constellation(landmark, taken)
+        if old_id is not None:
+            self._emit(Merged(landmark.id, old_id))
+            landmark.id, landmark.recognised = old_id, True
+            self._awaited = [each for each in self._awaited if each.id != old_id]
+
+    def _end(self, landmark: Landmark) -> None:
+        if landmark.is_listed(self.settings.least_probability):
+            self._recall(landmark, by_constellation=True)
+            self._memory.add(landmark)
+            self._awaited.append(landmark)
+        self._in_sight.remove(landmark)
+        self._announce_end(landmark)
+
+    def _announce_end(self, landmark: Landmark) -> None:
+        listed = landmark.is_listed(self.settings.least_probability)
+        self._emit(Ended(landmark.id, PlantEstimate.of(landmark) if listed else None))
+
+    def _can_reach_tool(self, landmark: Landmark, state: RobotState) -> bool:
+        offset = transform_points(inverse(state.map_from_base), landmark.root.position)
+        tool = min(self._camera_x.values()) - self.settings.tool_distance
+        return bool(offset[0] > tool - _TOOL_MARGIN and length_of(offset) < _RANGE)
+
+    def _drop_superseded(self, view: View) -> None:
+        """Drops the plants that drift has made vague, where a camera now sees the ground itself."""
+        footprint, drift = view.observation.footprint, view.state.drift
+
+        def is_superseded(root: RootEstimate) -> bool:
+            if not visibility(root.position[None], footprint[None]).any():
+                return False
+            return not is_sure(drift.covariance_since(root.drift, root.position))
+
+        self._awaited = [each for each in self._awaited if not is_superseded(each.root)]
+
+    def _emit(self, event: Event) -> None:
+        for listener in self._listeners:
+            listener(event)
+
+
+def _pair(landmarks: Sequence[Landmark], rosettes: Rosettes) -> dict[Landmark, int]:
+    if not landmarks:
+        return {}
+    places: Floats = np.array([landmark.root.position[:2] for landmark in landmarks])
+    covariances = np.array([landmark.root.covariance[:2, :2] for landmark in landmarks])
+    pairs = associate(places[:, None] - rosettes.root, covariances[:, None] + rosettes.covariance)
+    return {landmarks[index]: row for index, row in pairs.items()}
