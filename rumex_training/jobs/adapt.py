@@ -13,8 +13,8 @@ from rumex_perception.imaging.region import Region
 from rumex_perception.imaging.statistics import SceneStatistics
 from rumex_perception.inference.activation import active_model
 from rumex_perception.inference.model import ModelInfo
+from rumex_perception.recordings import Field
 from rumex_perception.recordings.topic_choice import topic_set
-from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.gate import Outcome, Verdict
 from rumex_training.adaptation.labeller import Labeller
 from rumex_training.adaptation.names import DEFAULT_METHOD, Method
@@ -22,8 +22,9 @@ from rumex_training.adaptation.run import AdaptationRun, Adapted
 from rumex_training.data.sources import Sources, default_source
 from rumex_training.export.model_folder import write_model_files
 from rumex_training.export.weights import read_model, weights_path
-from rumex_training.jobs.frames import Recording
+from rumex_training.jobs.frames import FrameSelection
 from rumex_training.jobs.preparation import FieldScale, Preparation, open_labeller
+from rumex_training.jobs.split import FrameSplit
 from rumex_training.jobs.workspace import Workspace, rejection_report
 from rumex_training.network import LeafNetwork
 from rumex_training.network.inference import detector_of
@@ -37,7 +38,8 @@ logger = logging.getLogger(__name__)
 
 _EXPORT_SECONDS = {"fast": 25, "paper": 50}  # with the report, on a slow laptop
 _SHORTEST_TRAINING = 5  # seconds
-_ANOTHER_SCALE = 1.5  # times the pixels, beyond which the model sees other plants
+_MUCH_LARGER_INPUT = 1.5  # as a ratio of pixels
+_LENIENT_THRESHOLD = 0.7  # for choosing frames, as a share of the model's threshold
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Adaptation:
     @explaining_gpu_memory()
     def run(self, hardware: Hardware) -> AdaptationResult:
         refuse_occupied(self.out)
+        recorded = Field.open(self.paths, self.topics)
         self.model = self.model or active_model()
         start, info = read_model(self.model)
         info = info.model_copy(update={"region": self.region or info.region})
@@ -79,8 +82,14 @@ class Adaptation:
         work = self._workspace(recipe, method, info, sources, labeller)
         preparation = Preparation(labeller, recipe, self.limit, work)
 
-        frames, scale, scene = self._choose_frames_and_scale(preparation, start, info, hardware)
-        run = preparation.run_of(start, info, method, frames, scale, sources, hardware)
+        selection, scale = self._choose_frames(recorded, preparation, start, info, hardware)
+        frames = selection.read(preparation.most_pixels(scale, info))
+        split = FrameSplit.of(frames, selection.frames)
+        sources = preparation.label_sources(sources)
+        labelled = preparation.label_field(split, method, scale, sources)
+        gate, sources = preparation.build_gate(sources, labelled.held_out)
+        recipe = preparation.recipe_at(scale)
+        run = AdaptationRun(start, info, recipe, sources, labelled.training, gate, hardware)
         adapted = run.adapt(method, self._training_budget(run, work), self.seed, work.folder)
 
         if advice := training_advice(adapted.trained):
@@ -88,7 +97,7 @@ class Adaptation:
         accepted = adapted.verdict.outcome is Outcome.ACCEPTED
         if adapted.trained is None or (self.gated and not accepted):
             return self._reject(run, adapted, method)
-        result = self._export(run, adapted, method, scene)
+        result = self._export(run, adapted, method, selection.scene)
         work.remove()
         return result
 
@@ -109,22 +118,27 @@ class Adaptation:
         models = weights_path(self.model), *filter(None, [self.foundation])
         return Workspace.beside(self.out, (settings, roles), [*self.paths, *sources.paths, *models])
 
-    def _choose_frames_and_scale(
-        self, preparation: Preparation, start: LeafNetwork, info: ModelInfo, hardware: Hardware
-    ) -> tuple[FieldFrames, FieldScale, SceneStatistics]:
-        recording = Recording(self.paths, self.topics, info.region, preparation.work)
-        count, lenient = preparation.recipe.frames, 0.7 * info.threshold
-        detector = detector_of(start, info, lenient)
-        if hardware.accelerator == "cpu":  # where the exported model is much the faster
-            detector = Detector.open(self.model, backend="cpu", threshold=lenient)
-        choice = recording.choose(detector, count)
-        scale = preparation.choose_scale(lambda: recording.likeliest_first(choice), info)
-        mostly_grass = len(choice.leaves) == count > 2 * sum(map(bool, choice.leaves))
-        closer = math.prod(scale.input_size) > _ANOTHER_SCALE * math.prod(info.input_size)
-        if mostly_grass and closer:
-            detector = detector_of(start, start.describe(scale.input_size), lenient)
-            choice = recording.choose(detector, count)
-        return recording.read(choice, preparation.most_pixels(scale, info)), scale, choice.scene
+    def _choose_frames(
+        self,
+        recorded: Field,
+        preparation: Preparation,
+        start: LeafNetwork,
+        info: ModelInfo,
+        hardware: Hardware,
+    ) -> tuple[FrameSelection, FieldScale]:
+        """Chooses the frames and, from them, the scale."""
+        count, threshold = preparation.recipe.frames, _LENIENT_THRESHOLD * info.threshold
+        detector = detector_of(start, info, threshold)
+        if hardware.accelerator == "cpu":  # on a CPU the exported model is much faster
+            detector = Detector.open(self.model, backend="cpu", threshold=threshold)
+        selection = FrameSelection.of(recorded, info.region, detector, count, preparation.work)
+        scale = preparation.choose_scale(selection.plants_first(), selection.largest_size(), info)
+        mostly_grass = len(selection.leaves) == count > 2 * sum(map(bool, selection.leaves))
+        larger = math.prod(scale.input_size) > _MUCH_LARGER_INPUT * math.prod(info.input_size)
+        if mostly_grass and larger:  # the larger input may show plants that the old one missed
+            detector = detector_of(start, start.describe(scale.input_size), threshold)
+            selection = FrameSelection.of(recorded, info.region, detector, count, preparation.work)
+        return selection, scale
 
     def _training_budget(self, run: AdaptationRun, work: Workspace) -> Budget:
         """What is left after judging, whose cost is learnt from judging the old model."""

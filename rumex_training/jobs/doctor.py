@@ -5,11 +5,13 @@ from rumex_perception.inference.activation import active_model
 from rumex_perception.scratch import scratch_folder
 from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.names import DEFAULT_METHOD
+from rumex_training.adaptation.run import AdaptationRun
 from rumex_training.data.sources import Sources
 from rumex_training.export.model_folder import checked_onnx
 from rumex_training.export.weights import read_model
 from rumex_training.jobs.adapt import available_method, recipe_to_adapt
 from rumex_training.jobs.preparation import FieldScale, Preparation, open_labeller
+from rumex_training.jobs.split import FrameSplit
 from rumex_training.jobs.workspace import Workspace
 from rumex_training.network import NETWORKS, hub
 from rumex_training.network.foundation.network import FoundationNetwork
@@ -38,7 +40,11 @@ def smoke_test() -> tuple[str, str | None]:
     with scratch_folder() as work:
         preparation = Preparation(labeller, recipe, budget, Workspace(work))
         scale = FieldScale(info.input_size, None)
-        run = preparation.run_of(start, info, method, frames, scale, sources, hardware)
+        sources = preparation.label_sources(sources)
+        labelled = preparation.label_field(FrameSplit.of(frames), method, scale, sources)
+        gate, sources = preparation.build_gate(sources, labelled.held_out)
+        recipe = preparation.recipe_at(scale)
+        run = AdaptationRun(start, info, recipe, sources, labelled.training, gate, hardware)
         checked_onnx(run.train(method, budget, 0, work).network, run.info)
     summary = f"One step of {method.value} on {hardware.accelerator} with {sources.description}"
     summary += ", and an export."

@@ -1,11 +1,10 @@
-"""Choosing a run's frames from its recordings, once: a long bag takes minutes to look through."""
+"""Chooses a job's frames and keeps the choice, since a long bag takes minutes to go through."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 
-from rumex_perception.arrays import RgbImage
+from rumex_perception.arrays import RgbImage, Size, size_of
 from rumex_perception.console import progress_bar
 from rumex_perception.detector import Detector
 from rumex_perception.imaging.region import Region
@@ -18,59 +17,63 @@ from rumex_training.jobs.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Choice:
-    numbers: list[int]  # of the frames, counted through all the inputs
-    leaves: list[int]  # how many the detector saw in each
-    scene: SceneStatistics  # of the whole drive, as the node will measure it
+class _StoredSelection:
+    numbers: list[int]  # each frame's place among all the frames of the field
+    leaves: list[int]
+    scene: SceneStatistics
 
 
 @dataclass(frozen=True)
-class Recording:
-    paths: Sequence[Path]
-    topics: Sequence[str]
+class FrameSelection:
+    frames: list[Frame]  # in recording order
+    leaves: list[int]  # how many the detector saw in each frame
+    scene: SceneStatistics  # of the whole drive, as the node will measure it
     region: Region
-    work: Workspace
 
-    def choose(self, detector: Detector, count: int) -> Choice:
-        """Grass fills up what is left of `count`, since the detector may be blind here."""
+    @classmethod
+    def of(
+        cls, field: Field, region: Region, detector: Detector, count: int, work: Workspace
+    ) -> "FrameSelection":
+        """Frames without detections fill up `count`, since the detector may fail in this field."""
 
-        def look_through() -> Choice:
+        def choose() -> _StoredSelection:
             measures: list[dict[str, float]] = []
             with progress_bar("Choosing frames") as progress:
                 frames = choose_frames(
-                    self._field,
+                    field,
                     count,
-                    region=self.region,
+                    region=region,
                     detector=detector,
                     fill=True,
                     progress=progress,
                     observe=lambda image: measures.append(measure(image)),
                 )
             numbers, leaves = [f.index for f in frames], [f.leaves for f in frames]
-            return Choice(numbers, leaves, SceneStatistics.of(measures))
+            return _StoredSelection(numbers, leaves, SceneStatistics.of(measures))
 
         name = "frames-{}x{}".format(*detector.model.input_size)
-        return self.work.remember(name, Choice, look_through)
+        stored = work.remember(name, _StoredSelection, choose)
+        wanted = set(stored.numbers)
+        frames = [frame for number, frame in enumerate(field) if number in wanted]
+        return cls(frames, stored.leaves, stored.scene, region)
 
-    def likeliest_first(self, choice: Choice) -> Iterator[RgbImage]:
-        """Frames in which the detector saw leaves come first, from all along the drive."""
-        frames = self._frames(choice)
-        for row in sorted(spread_order(len(frames)), key=lambda row: not choice.leaves[row]):
-            yield self._cut(frames[row])
+    def plants_first(self) -> Iterator[RgbImage]:
+        """The cropped frames, those with detections first, each kind spread over the drive."""
+        return map(self._cropped, self._plants_first())
 
-    def read(self, choice: Choice, most_pixels: float) -> FieldFrames:
-        named = ((_name(frame), self._cut(frame)) for frame in self._frames(choice))
-        return FieldFrames.of(named, most_pixels)
+    def largest_size(self) -> Size:
+        """The region's size in the camera that has the most pixels."""
+        first_of_each = {frame.camera: frame for frame in reversed(self._plants_first())}
+        return max((size_of(self._cropped(f)) for f in first_of_each.values()), key=math.prod)
 
-    def _frames(self, choice: Choice) -> list[Frame]:
-        wanted = set(choice.numbers)
-        return [frame for number, frame in enumerate(self._field) if number in wanted]
+    def read(self, most_pixels: float) -> FieldFrames:
+        return FieldFrames.of(((_name(f), self._cropped(f)) for f in self.frames), most_pixels)
 
-    @cached_property
-    def _field(self) -> Field:
-        return Field.open(self.paths, self.topics)
+    def _plants_first(self) -> list[Frame]:
+        rows = sorted(spread_order(len(self.frames)), key=lambda row: not self.leaves[row])
+        return [self.frames[row] for row in rows]
 
-    def _cut(self, frame: Frame) -> RgbImage:
+    def _cropped(self, frame: Frame) -> RgbImage:
         image = frame.image()
         return self.region.within(image).cut(image)
 

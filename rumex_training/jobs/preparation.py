@@ -1,10 +1,11 @@
-"""The steps before training: choosing a scale, and having a teacher label what has no labels.
+"""The steps before training: choose the scale, label the sources and the field, build the gate.
 
-Each step's result is kept in the workspace, so a resumed run goes on with the same.
+Each slow step stores its result in the workspace, so a resumed run continues with the same result.
 """
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,9 +25,9 @@ from rumex_training.adaptation.labeller import Allowance, Labeller
 from rumex_training.adaptation.look_alikes import as_other_weeds, find_look_alikes
 from rumex_training.adaptation.names import Method
 from rumex_training.adaptation.pseudo_labels import Thresholds
-from rumex_training.adaptation.run import AdaptationRun
 from rumex_training.adaptation.scale import input_size_for, median_leaf_length
 from rumex_training.data.sources import Sources
+from rumex_training.jobs.split import FrameSplit
 from rumex_training.jobs.workspace import Workspace
 from rumex_training.labels.labels import Labels
 from rumex_training.network import LeafNetwork, hub
@@ -38,15 +39,22 @@ from rumex_training.training.schedule import Budget
 
 logger = logging.getLogger(__name__)
 
-_PASSES_A_STEP = 0.5  # of the teacher, where a run is limited by steps and not by time
-_FOR_PLANT_BOXES = 0.3  # of what labelling may cost
+_PASSES_A_STEP = 0.5  # the teacher's forward passes for each training step, if steps limit the run
+_PLANT_BOX_SHARE = 0.3  # the share of the labelling budget for sources that have only plant boxes
 _MOST_CHECKED_EXAMPLES = 40
+_SIZE_STEP = 1.25  # frames whose sides differ by less than about this factor share one scale
 
 
 @dataclass(frozen=True)
 class FieldScale:
     input_size: Size
-    median_leaf: float | None  # as a share of the root of a frame's area
+    median_leaf: float | None  # its length, divided by the square root of the frame's area
+
+
+@dataclass(frozen=True)
+class LabelledField:
+    training: FieldFrames  # with pseudo-labels only if the method learns from them
+    held_out: FieldFrames  # always with pseudo-labels
 
 
 def open_labeller(start: LeafNetwork, head: Path | None, hardware: Hardware) -> Labeller:
@@ -54,9 +62,9 @@ def open_labeller(start: LeafNetwork, head: Path | None, hardware: Hardware) -> 
     start = hardware.place(start)
     if not head and not hub.is_downloaded(FoundationNetwork.backbone_name):
         return Labeller(start)
-    cheap = isinstance(start, FastNetwork) or hardware.accelerator != "cpu"
+    second_opinion = isinstance(start, FastNetwork) or hardware.accelerator != "cpu"
     return Labeller(
-        hardware.place(FoundationNetwork.read(head or STARTER)), start if cheap else None
+        hardware.place(FoundationNetwork.read(head or STARTER)), start if second_opinion else None
     )
 
 
@@ -67,12 +75,14 @@ class Preparation:
     budget: Budget
     work: Workspace
 
-    def choose_scale(self, images: Callable[[], Iterable[RgbImage]], info: ModelInfo) -> FieldScale:
-        """`images` gives frames cut to the region, those most likely to show plants first."""
+    def choose_scale(self, images: Iterable[RgbImage], frame: Size, info: ModelInfo) -> FieldScale:
+        """Chooses the input size for frames of the size `frame`, from the leaves in `images`.
+
+        Only the first few images are read, so those that show plants should come first.
+        """
 
         def search() -> FieldScale:
-            leaf = median_leaf_length(self.labeller, images(), self.recipe.most_pixels)
-            frame = size_of(next(iter(images())))
+            leaf = median_leaf_length(self.labeller, images, self.recipe.most_pixels)
             return FieldScale(input_size_for(frame, leaf, info, self.recipe), leaf)
 
         scale = self.work.remember("scale", FieldScale, search)
@@ -80,14 +90,17 @@ class Preparation:
         return scale
 
     def most_pixels(self, scale: FieldScale, info: ModelInfo) -> float:
-        """Of a frame, that training, the teacher or the old model can use."""
+        """The most pixels of a frame that training, the teacher or the old model can use."""
         zoomed = math.prod(scale.input_size) * max(*self.recipe.augmentation.zoom, 1) ** 2
         return max(zoomed, math.prod(info.input_size))
 
+    def recipe_at(self, scale: FieldScale) -> Recipe:
+        return self.recipe.changed({"input_size": scale.input_size})
+
     def label_sources(self, sources: Sources) -> Sources:
-        """Gives leaves to the pictures that have only boxes around whole docks."""
+        """Has the teacher find the leaves in pictures that have only boxes around whole docks."""
         boxed = sum(any(map(plant_boxes.lacks_leaves, source)) for source in sources.train)
-        allowance = self._allowance(_FOR_PLANT_BOXES / max(boxed, 1))
+        allowance = self._allowance(_PLANT_BOX_SHARE / max(boxed, 1))
         train = []
         for number, source in enumerate(sources.train):
             found = self._remember(
@@ -100,18 +113,36 @@ class Preparation:
         return replace(sources, train=[source for source in train if source])
 
     def label_field(
+        self, split: FrameSplit, method: Method, scale: FieldScale, sources: Sources
+    ) -> LabelledField:
+        """Has the teacher label the held-out frames, and the others if the method needs it."""
+        frames = split.frames
+        if method.needs_pseudo_labels:
+            rows = sorted({*split.training, *split.held_out})
+            labels = self._pseudo_labels(frames, rows, scale, sources)
+            training = frames.rows(split.training, labels).mostly_plants()
+        else:
+            labels = self._pseudo_labels(frames, split.held_out, scale, sources)
+            training = frames.rows(split.training)
+        held_out = frames.rows(split.held_out, labels)
+        if not training or not held_out:
+            raise RumexError("The teacher had no time to label the frames. Give more --minutes.")
+        return LabelledField(training, held_out)
+
+    def build_gate(self, sources: Sources, held_out: FieldFrames) -> tuple[Gate, Sources]:
+        """Returns the gate, and the sources to train on, which lack the gate's own images."""
+        sources, check_set = sources.with_check_set()
+        not_dock = sources.not_dock[:_MOST_CHECKED_EXAMPLES]
+        gate = Gate(check_set, held_out, self.labeller.is_foundation, not_dock)
+        return gate, sources.with_plain_negatives()
+
+    def _pseudo_labels(
         self, frames: FieldFrames, rows: Sequence[int], scale: FieldScale, sources: Sources
     ) -> dict[int, Labels]:
-        """Pseudo-labels for as many of these rows as there is time for."""
-        images = [frames.images[row] for row in rows]
-        side = math.sqrt(math.prod(size_of(images[0])))
-        student = math.sqrt(math.prod(scale.input_size)) / side
-        teacher = self.labeller.scale_for(scale.median_leaf and scale.median_leaf * side, student)
-        teacher = min(teacher, 1.25 * math.sqrt(self.recipe.most_pixels) / side)
-        allowance = self._allowance(len(rows) / len(frames))
-        found = self._remember("field", lambda: self.labeller.label(images, teacher, allowance))
+        """Labels as many of these rows as there is time for."""
+        found = self._remember("field-rows", lambda: self._find_leaves(frames, rows, scale))
         thresholds = Thresholds.of_field(found.values(), self.recipe.teacher)
-        labels = {rows[index]: thresholds.pseudo_labels(each) for index, each in found.items()}
+        labels = {row: thresholds.pseudo_labels(each) for row, each in sorted(found.items())}
         labels = self._without_look_alikes(labels, frames, sources)
         leaves = sum(len(each.counted) for each in labels.values())
         logger.info(
@@ -120,34 +151,29 @@ class Preparation:
         )
         return labels
 
-    def run_of(
-        self,
-        start: LeafNetwork,
-        info: ModelInfo,
-        method: Method,
-        frames: FieldFrames,
-        scale: FieldScale,
-        sources: Sources,
-        hardware: Hardware,
-        hold_out: bool = True,
-    ) -> AdaptationRun:
-        """Labels what the method and the gate need, and holds frames back for the gate."""
-        sources, source_checks = self.label_sources(sources).with_check_set()
-        taught_rows, held_rows = frames.held_out() if hold_out else ([*range(len(frames))], [0])
-        rows = sorted({*taught_rows, *held_rows}) if method.needs_pseudo_labels else held_rows
-        labels = self.label_field(frames, rows, scale, sources)
-        taught = frames.rows(taught_rows)
-        if method.needs_pseudo_labels:
-            taught = frames.rows(taught_rows, labels).mostly_plants()
-        held_out = frames.rows(held_rows, labels)
-        if not taught or not held_out:
-            raise RumexError("The teacher had no time to label the frames. Give more --minutes.")
-        examples = sources.not_dock[:_MOST_CHECKED_EXAMPLES]
-        gate = Gate(source_checks, held_out, self.labeller.is_foundation, examples)
-        recipe = self.recipe.changed({"input_size": scale.input_size})
-        return AdaptationRun(
-            start, info, recipe, sources.with_plain_negatives(), taught, gate, hardware
-        )
+    def _find_leaves(
+        self, frames: FieldFrames, rows: Sequence[int], scale: FieldScale
+    ) -> dict[int, Consensus]:
+        """Cameras may differ in size, so each size gets its own scale and share of the budget."""
+        sides = {row: math.sqrt(math.prod(size_of(frames.images[row]))) for row in rows}
+        by_size = defaultdict(list)
+        for row, side in sides.items():
+            by_size[round(math.log(side / sides[rows[0]], _SIZE_STEP))].append(row)
+        found: dict[int, Consensus] = {}
+        for group in by_size.values():
+            leaves = self.labeller.label(
+                [frames.images[row] for row in group],
+                self._teacher_scale(sides[group[0]], scale),
+                self._allowance(len(group) / len(frames)),
+            )
+            found |= {group[index]: each for index, each in leaves.items()}
+        return found
+
+    def _teacher_scale(self, side: float, scale: FieldScale) -> float:
+        """The factor by which the teacher resizes a frame whose area is `side` squared."""
+        student = math.sqrt(math.prod(scale.input_size)) / side
+        teacher = self.labeller.scale_for(scale.median_leaf and scale.median_leaf * side, student)
+        return min(teacher, 1.25 * math.sqrt(self.recipe.most_pixels) / side)
 
     def _without_look_alikes(
         self, labels: dict[int, Labels], frames: FieldFrames, sources: Sources

@@ -16,6 +16,7 @@ from rumex_perception.imaging.region import Region
 from rumex_perception.inference.activation import active_model
 from rumex_perception.inference.backends.protocol import NonFiniteOutput
 from rumex_perception.inference.model import STARTER, ModelInfo
+from rumex_perception.recordings import Field
 from rumex_perception.recordings.topic_choice import topic_set
 from rumex_training.adaptation.consensus import Consensus
 from rumex_training.adaptation.field import FieldFrames
@@ -27,7 +28,7 @@ from rumex_training.adaptation.pseudo_labels import Thresholds
 from rumex_training.data.sources import Sources
 from rumex_training.export.model_folder import write_model_files
 from rumex_training.export.weights import read_model, weights_path
-from rumex_training.jobs.frames import Recording
+from rumex_training.jobs.frames import FrameSelection
 from rumex_training.jobs.preparation import Preparation, open_labeller
 from rumex_training.jobs.workspace import Workspace
 from rumex_training.network import LeafNetwork, new_network
@@ -116,10 +117,9 @@ class Training:
         lessons = FieldFrames.of(((images[row].name, images[row].read()) for row in rows), pixels)
         if not self.field:
             return lessons.images
-        recording = Recording(self.field, self.topics, teacher.region, work)
-        return (
-            lessons.images + recording.read(recording.choose(teacher, recipe.frames), pixels).images
-        )
+        recorded = Field.open(self.field, self.topics)
+        selection = FrameSelection.of(recorded, teacher.region, teacher, recipe.frames, work)
+        return lessons.images + selection.read(pixels).images
 
     def _taught_by(self, teacher: Detector, frames: list[RgbImage]) -> FixedTeacher:
         eager = replace(teacher, region=Region(), threshold=FAINTEST_LEAF)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from rumex_perception.arrays import size_of
 from rumex_perception.errors import RumexError
 from rumex_perception.files import refuse_occupied, write_atomically
 from rumex_perception.inference.activation import active_model
@@ -17,6 +18,7 @@ from rumex_perception.inference.model import ModelInfo
 from rumex_perception.leaves import Leaves
 from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.labeller import Labeller, spread_order
+from rumex_training.adaptation.run import AdaptationRun
 from rumex_training.data.datasets import Dataset
 from rumex_training.data.sources import Sources
 from rumex_training.evaluation.domains import labelled_statistics
@@ -27,6 +29,7 @@ from rumex_training.jobs.adapt import recipe_to_adapt
 from rumex_training.jobs.compare.plan import Plan, Row
 from rumex_training.jobs.compare.table import Run, as_text, methods_table, statistics_table
 from rumex_training.jobs.preparation import FieldScale, Preparation, open_labeller
+from rumex_training.jobs.split import FrameSplit
 from rumex_training.jobs.workspace import Workspace, fingerprint
 from rumex_training.labels.labels import LabelledImage
 from rumex_training.network import LeafNetwork, new_network
@@ -79,20 +82,19 @@ class Comparison:
         labeller = open_labeller(network, None, hardware) if self._start else Labeller(network)
         if row.method.needs_pseudo_labels and not labeller.is_foundation:
             raise RumexError(f"'{row.name}' needs a starting model and DINOv2. Run `rumex fetch`.")
-        labelling = Preparation(labeller, recipe, self.budget, self._shared_by(row, recipe))
-        scale = FieldScale(recipe.input_size, None)
-        if self._start:
-            order = spread_order(len(self._unlabelled))
-            scale = labelling.choose_scale(
-                lambda: (self._unlabelled[n].read() for n in order), info
-            )
+        preparation = Preparation(labeller, recipe, self.budget, self._shared_by(row, recipe))
+        scale = self._scale(preparation, info)
         named = ((image.name, image.read()) for image in self._unlabelled)
-        frames, asked = FieldFrames.of(named, labelling.most_pixels(scale, info)), time.monotonic()
-        # Without a starting model there is no gate, and so no frame to hold back for it.
-        run = labelling.run_of(
-            network, info, row.method, frames, scale, sources, hardware, hold_out=bool(self._start)
-        )
-        spent = labelling.work.remember("seconds", float, lambda: time.monotonic() - asked)
+        frames = FieldFrames.of(named, preparation.most_pixels(scale, info))
+        # Without a starting model the gate has nothing to compare with, so no frame is held out.
+        split = FrameSplit.of(frames) if self._start else FrameSplit.all_for_training(frames)
+        started = time.monotonic()
+        sources = preparation.label_sources(sources)
+        labelled = preparation.label_field(split, row.method, scale, sources)
+        spent = preparation.work.remember("seconds", float, lambda: time.monotonic() - started)
+        gate, sources = preparation.build_gate(sources, labelled.held_out)
+        recipe = preparation.recipe_at(scale)
+        run = AdaptationRun(network, info, recipe, sources, labelled.training, gate, hardware)
         seconds = max(self.budget.seconds - spent * row.method.needs_pseudo_labels, 1)
         adapted = run.adapt(row.method, replace(self.budget, seconds=seconds), seed, work.folder)
         return Run(
@@ -101,6 +103,14 @@ class Comparison:
             outcome=adapted.verdict.outcome,
             checks={check.name: (check.before, check.after) for check in adapted.verdict.checks},
         )
+
+    def _scale(self, preparation: Preparation, info: ModelInfo) -> FieldScale:
+        """Without a starting model there is no teacher to measure leaves, so the recipe decides."""
+        if not self._start:
+            return FieldScale(preparation.recipe.input_size, None)
+        images = [self._unlabelled[index] for index in spread_order(len(self._unlabelled))]
+        frame = size_of(images[0].read())
+        return preparation.choose_scale((image.read() for image in images), frame, info)
 
     def _shared_by(self, row: Row, recipe: Recipe) -> Workspace:
         """Runs that would find the same scale and the same labels find them once."""
