@@ -17,6 +17,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_msgs.msg import Bool
 from support import realsense
 from support.models import straight_leaf, write_spot_model
 from support.ros_detector import image_message, roots, table, tf_message
@@ -57,6 +58,19 @@ def listen(node, topics):
     return heard
 
 
+def park_robot(node, namespace):
+    """Publishes the odometry of a robot that stands at (10, 20) and faces along x."""
+    odometry = node.create_publisher(TFMessage, f"/{namespace}/tf", 100)
+    pose = np.eye(4)
+    pose[:2, 3] = 10, 20
+
+    def publish():
+        now = node.get_clock().now().nanoseconds / 1e9
+        odometry.publish(tf_message(now, "odom", "base_link", pose))
+
+    node.create_timer(0.02, publish)
+
+
 def test_an_l515_recording_gives_the_right_points_in_3d(node, recording, site_file):
     site = site_file(
         namespace="a200_0001",
@@ -72,13 +86,7 @@ def test_an_l515_recording_gives_the_right_points_in_3d(node, recording, site_fi
             "/a200_0001/diagnostics": DiagnosticArray,
         },
     )
-    odometry = node.create_publisher(TFMessage, "/a200_0001/tf", 100)
-    parked = np.eye(4)
-    parked[:2, 3] = 10, 20
-    now = lambda: node.get_clock().now().nanoseconds / 1e9  # noqa: E731
-    node.create_timer(
-        0.02, lambda: odometry.publish(tf_message(now(), "odom", "base_link", parked))
-    )
+    park_robot(node, "a200_0001")
 
     def measured():
         return [c for c in heard["keypoints"] if c.width and (table(c)["depth_source"] == 1).all()]
@@ -220,6 +228,68 @@ def test_every_mount_is_latched_and_a_dead_camera_node_restarts(node, site_file,
     assert {name: links[f"{name}_link"].transform.translation.y for name in SIDES} == SIDES
     assert launch.output.count("process has died") == 1
     assert re.findall(r"has no `mount` for (\w+)", launch.output) == ["rear"]
+
+
+def test_each_camera_gives_its_leaves_and_takes_only_its_own_strip_out(
+    node, site_file, two_cameras
+):
+    site = site_file(
+        namespace="a200_0004", cameras=two_cameras, detector={"patience": 2, "ready_timeout": 3}
+    )
+    topics = {"plants": Detection3DArray, "ready": Bool}
+    for name in SIDES:
+        topics |= {f"{name}/leaves": Detection2DArray, f"{name}/ready": Bool}
+    latest = {}
+    for topic, kind in topics.items():
+        keep = partial(latest.__setitem__, topic)
+        node.create_subscription(kind, f"/a200_0004/rumex_detector/{topic}", keep, 1)
+    park_robot(node, "a200_0004")
+
+    def wait_for_readiness(left, right):
+        latest.clear()
+        wanted = {"ready": True, "left/ready": left, "right/ready": right}
+        launch.wait_until(
+            lambda: all(latest.get(t) == Bool(data=ready) for t, ready in wanted.items()), node
+        )
+
+    with Launch("husky.launch.py", site=site) as launch:
+        wait_for_readiness(left=True, right=True)
+        launch.wait_until(lambda: latest.keys() == topics.keys(), node)
+        launch.wait_until(lambda: len(latest["plants"].detections) == 2, node)
+        with_both = dict(latest)
+
+        os.kill(camera_processes(launch)[0], signal.SIGKILL)
+        wait_for_readiness(left=False, right=True)
+        latest.clear()
+        launch.wait_until(lambda: {"right/leaves", "plants"} <= latest.keys(), node)
+        wait_for_readiness(left=True, right=True)
+        assert launch.stop() == 0
+    assert "Traceback" not in launch.output
+
+    for name in SIDES:
+        leaves = with_both[f"{name}/leaves"]
+        assert (leaves.header.frame_id, len(leaves.detections)) == (
+            f"{name}_color_optical_frame",
+            1,
+        )
+    # Both cameras play the same recording, so their plants are as far apart as their mounts.
+    places = [root for root, _ in roots(with_both["plants"]).values()]
+    right, left = sorted(places, key=lambda root: root[1])
+    np.testing.assert_allclose(left - right, [0, 0.9, 0], atol=0.01)
+
+
+def test_the_detectors_topic_lists_follow_the_order_of_its_cameras(node):
+    heard = defaultdict(list)
+    for name, topic in ("a", "/lists/a/image"), ("b", "/eye/b"):
+        camera = node.create_publisher(Image, topic, 1)
+        frame = image_message(1, np.full((240, 320, 3), 60, np.uint8), frame=f"{name}_optical")
+        node.create_timer(0.2, partial(camera.publish, frame))
+        leaves = f"/lists/rumex_detector/{name}/leaves"
+        node.create_subscription(Detection2DArray, leaves, heard[name].append, 10)
+    with Launch("detector.launch.py", namespace="lists", cameras="a, b", image=",/eye/b") as launch:
+        launch.wait_until(lambda: all(heard.values()), node)
+    frames = {name: messages[0].header.frame_id for name, messages in heard.items()}
+    assert frames == {"a": "a_optical", "b": "b_optical"}
 
 
 def test_check_site_says_what_the_camera_sees(site_file):
