@@ -6,26 +6,40 @@ from pathlib import Path
 import pytest
 import yaml
 from ament_index_python import get_packages_with_prefixes
+from rclpy.parameter import Parameter
 from support.ros_launch import Launch
 from support.stand_in import StandIn
 
-from rumex_perception.ros.detector.publishers import Publishers
+from rumex_perception.ros.detector.node import DetectorNode
 from rumex_perception.ros.launching import SHARE
 
 CONFIG = SHARE / "config" / "rumex.rviz"
 
 
-def test_each_display_is_stock_and_shows_a_topic_of_its_type(ros):
-    node = ros.create_node("rumex_detector")
-    published = {p.topic_name: p.msg_type.__name__ for p in vars(Publishers(node)).values()}
+def displays_of(config):
+    return yaml.safe_load(Path(config).read_text())["Visualization Manager"]["Displays"]
+
+
+def assert_the_detector_feeds(displays, name="rumex_detector", cameras=""):
+    """Each display's topic must be one that the real node publishes, with the display's type."""
+    node = DetectorNode(
+        cli_args=["--ros-args", "-r", f"__node:={name}"],
+        parameter_overrides=[Parameter("cameras", value=cameras)],
+    )
+    published = {p.topic_name: p.msg_type.__name__ for p in node.publishers}
     node.destroy_node()
+    for display in displays:
+        if topic := display.get("Topic", {}).get("Value"):
+            # The Image display takes its transport from the end of the topic.
+            transport = "Compressed" if topic.endswith("/compressed") else ""
+            assert transport + display["Class"].split("/")[1] == published[f"/{topic}"]
+
+
+def test_each_display_is_stock_and_shows_a_topic_of_its_type(ros):
     displays = displays_of(CONFIG)
     assert all(display["Class"].startswith("rviz_default_plugins/") for display in displays)
+    assert_the_detector_feeds(displays)
     shown = {d["Topic"]["Value"]: d for d in displays if "Topic" in d}
-    for topic, display in shown.items():
-        # The Image display takes its transport from the end of the topic.
-        transport = "Compressed" if topic.endswith("/compressed") else ""
-        assert transport + display["Class"].split("/")[1] == published[f"/{topic}"]
     assert all(shown[f"rumex_detector/{t}"]["Enabled"] for t in ("overlay/compressed", "markers"))
     window = yaml.safe_load(CONFIG.read_text())["Window Geometry"]
     assert window["Hide Left Dock"] is window["Hide Right Dock"] is False
@@ -75,15 +89,11 @@ def test_rviz_starts_in_the_robots_namespace_with_its_tf(start_rviz, file, argum
         assert f"-r {remapping}" in command
 
 
-def displays_of(config):
-    return yaml.safe_load(Path(config).read_text())["Visualization Manager"]["Displays"]
-
-
 @pytest.mark.parametrize(
     ("file", "arguments"),
     [("rviz.launch.py", {"cameras": "left, right"}), ("husky.launch.py", {"rviz": "true"})],
 )
-def test_each_camera_gets_the_shipped_displays(start_rviz, file, arguments):
+def test_each_camera_gets_the_shipped_displays(ros, start_rviz, file, arguments):
     cameras = [
         {"name": name, "driver": {"image": f"{name}/rgb", "camera_info": f"{name}/info"}}
         for name in ("left", "right")
@@ -100,6 +110,7 @@ def test_each_camera_gets_the_shipped_displays(start_rviz, file, arguments):
         expected[f"wide/{name}/markers"] = markers, True
         expected[f"wide/{name}/keypoints"] = cloud, False
     assert shown == expected
+    assert_the_detector_feeds(displays, "wide", "left,right")
     assert {d["Topic"]["Reliability Policy"] for d in displays if "Topic" in d} == {"Best Effort"}
     without_topic = [display for display in displays_of(CONFIG) if "Topic" not in display]
     assert [display for display in displays if "Topic" not in display] == without_topic
