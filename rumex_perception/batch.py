@@ -1,4 +1,4 @@
-"""Detection in many frames, as fast as the machine allows.
+"""Runs the detector on many frames, for throughput rather than latency.
 
 Frames are read ahead, a JPEG is decoded no larger than the network needs it, and a CPU runs the
 network on several frames at once, which uses its cores better than sharing each frame among them.
@@ -22,15 +22,15 @@ from rumex_perception.recordings.frames import Frame, read_ahead
 
 
 @dataclass(frozen=True, eq=False)
-class DetectedFrame:
-    """In pixels of the whole frame, whatever size it was decoded at."""
+class ProcessedFrame:
+    """A frame and its detections, in full-size pixels even if it was decoded at a smaller size."""
 
     frame: Frame
     stamp: int | None
     picture: Reduced
-    window: Window | None  # where the detector looked, unless that is the whole frame
+    window: Window | None  # the detector's region, or None for the whole frame
     reported: FrameDetections
-    all_leaves: Leaves  # those below the threshold too, as far as average precision counts them
+    all_leaves: Leaves  # includes leaves below the threshold, which average precision needs
 
     @cached_property
     def image(self) -> RgbImage:
@@ -38,25 +38,25 @@ class DetectedFrame:
 
 
 def threads_for(frame_count: int = MOST_WORKERS) -> int:
-    """What to open the detector with: each worker is a thread of the network already."""
+    """The `threads` for `Detector.open`, so that its threads and the workers fill the cores."""
     return usable_cores() - min(usable_cores(), MOST_WORKERS, frame_count) + 1
 
 
 def detect_frames(
     detector: Detector, frames: Iterable[Frame], *, skip_unreadable: bool = True
-) -> Iterator[DetectedFrame]:
-    """In the order of `frames`."""
+) -> Iterator[ProcessedFrame]:
+    """Yields the results in the order of `frames`."""
     sensitive = replace(detector, threshold=min(detector.threshold, FAINTEST))
 
     def read(frame: Frame) -> tuple[Reduced, int | None]:
         return frame.reduced(detector.reduction), frame.stamp
 
-    def detect(loaded: tuple[Frame, tuple[Reduced, int | None]]) -> DetectedFrame:
+    def detect(loaded: tuple[Frame, tuple[Reduced, int | None]]) -> ProcessedFrame:
         frame, (picture, stamp) = loaded
         found = sensitive.process(picture.image, picture.factor)
         window = None if detector.region == Region() else detector.region.window_in(picture.size)
         reported = at_threshold(found.candidates, detector.threshold)
-        return DetectedFrame(frame, stamp, picture, window, reported, found.leaves)
+        return ProcessedFrame(frame, stamp, picture, window, reported, found.leaves)
 
     workers = None if detector.backend.name == "cpu" else 1
     return ordered_map(detect, read_ahead(frames, read, skip_unreadable), workers)

@@ -22,7 +22,7 @@ from rumex_perception.inference.backends import BackendName
 from rumex_perception.recordings import read_frames
 from rumex_perception.timing import sample_frame, time_stages
 
-_FRAMES_HELD = 8  # few, since they count towards the memory reported
+_FRAMES_HELD = 8  # only a few are loaded, since they add to the memory that is reported
 
 
 def benchmark(
@@ -32,7 +32,7 @@ def benchmark(
     ] = None,
     model: ModelOption = None,
     backend: Annotated[BackendName, typer.Option(help="The inference runtime.")] = "auto",
-    threads: Annotated[int, typer.Option(min=0, help="CPU threads; 0 is one a core.")] = 0,
+    threads: Annotated[int, typer.Option(min=0, help="CPU threads; 0 is one per core.")] = 0,
     repeats: Annotated[int, typer.Option(min=1, help="How many runs to time.")] = 200,
     topic: TopicOption = None,
     roi: RegionOption = None,

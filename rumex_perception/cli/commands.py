@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 
 
 class Command(NamedTuple):
-    target: str  # module:attribute, of a function or of a Typer with subcommands
+    target: str  # module:attribute, naming a function or a Typer with subcommands
     summary: str
     example: str
 
@@ -102,7 +102,7 @@ class SectionedGroup(TyperGroup):
 
 
 def group_of(app: typer.Typer, loaded: Collection[str]) -> Any:
-    """Commands that are not `loaded` get only their name, which a typing error is compared with."""
+    """Builds the command group. Commands not in `loaded` are stubs, for typo suggestions."""
     for name, command in COMMANDS.items():
         module, _, attribute = command.target.partition(":")
         target = getattr(import_module(module), attribute) if name in loaded else lambda: None

@@ -37,7 +37,7 @@ def detect(
     ] = None,
     topic: TopicOption = None,
     roi: RegionOption = None,
-    backend: Annotated[BackendName, typer.Option(help="What runs the model.")] = "auto",
+    backend: Annotated[BackendName, typer.Option(help="The inference runtime.")] = "auto",
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace outputs that exist.")
     ] = False,
@@ -61,7 +61,8 @@ def detect(
         lines_on_screen = not destinations.named and sys.stdout.isatty()
         progress = None
         if frame_count > 1 and not lines_on_screen:
-            from rumex_perception.console import progress_bar  # slower than detecting in a photo
+            # Rich is imported only here, since that takes longer than detecting in one photo.
+            from rumex_perception.console import progress_bar
 
             progress = stack.enter_context(progress_bar("Detecting"))
         for found in detect_frames(detector, frames):

@@ -1,4 +1,4 @@
-"""What `rumex detect` writes. Nothing takes its final name until the last frame is done."""
+"""Writes the outputs of `rumex detect`. They get their final names only after the last frame."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from rumex_perception.arrays import RgbImage
-from rumex_perception.batch import DetectedFrame
+from rumex_perception.batch import ProcessedFrame
 from rumex_perception.cli.mosaic import Mosaic
 from rumex_perception.detector import Detector
 from rumex_perception.drawing import draw_leaves, draw_plants, shade_outside
@@ -27,7 +27,7 @@ from rumex_perception.recordings.video.writer import video_writer
 _PHOTOS_A_SECOND = 2.0
 _FASTEST_RATE = 240.0
 
-Writer = Callable[[DetectedFrame], object]
+Writer = Callable[[ProcessedFrame], object]
 
 
 @dataclass
@@ -49,23 +49,27 @@ class Destinations:
     def open(self, stack: ExitStack, detector: Detector, frames: Field) -> list[Writer]:
         writers = []
         if not self.named:
-            writers.append(_naming("standard output", _json_writer(sys.stdout, detector)))
+            writers.append(
+                _reporting_full_disk("standard output", _json_writer(sys.stdout, detector))
+            )
         if self.draw and is_video_name(self.draw):
             writers.append(stack.enter_context(_video_writer(self.draw, frames, self.overwrite)))
             self.written.append(self.draw)
-        elif self.draw:  # first, since the files may be meant for this folder too
-            writers.append(_naming(self.draw, _drawing_writer(self._folder(stack, self.draw))))
+        elif self.draw:  # opened first, since the other outputs may go into this folder
+            writers.append(
+                _reporting_full_disk(self.draw, _drawing_writer(self._folder(stack, self.draw)))
+            )
         if self.json:
             draft = stack.enter_context(new_file(self.json, self.overwrite))
             file = stack.enter_context(draft.open("w", encoding="utf-8"))
-            writers.append(_naming(self.json, _json_writer(file, detector)))
+            writers.append(_reporting_full_disk(self.json, _json_writer(file, detector)))
             self.written.append(self.json)
         if self.cvat:
             add = stack.enter_context(cvat_writer(self.cvat, overwrite=self.overwrite))
             self.written.append(self.cvat)
             beside = self.cvat.with_name(f"{self.cvat.stem}_images")
             folder = self._folder(stack, beside) if frames.recordings else None
-            writers.append(_naming(self.cvat, _label_writer(add, folder)))
+            writers.append(_reporting_full_disk(self.cvat, _label_writer(add, folder)))
         return writers
 
     def _folder(self, stack: ExitStack, path: Path) -> Path:
@@ -73,12 +77,12 @@ class Destinations:
         return stack.enter_context(new_folder(path, self.overwrite))
 
 
-def _naming(place: Path | str, writer: Writer) -> Writer:
+def _reporting_full_disk(place: Path | str, writer: Writer) -> Writer:
     return naming_full_disk(place)(writer)
 
 
 def _json_writer(file: TextIO, detector: Detector) -> Writer:
-    def write(found: DetectedFrame) -> None:
+    def write(found: ProcessedFrame) -> None:
         reported, threshold = found.reported, detector.threshold
         faint = found.all_leaves[found.all_leaves.score <= threshold]
         result = FrameResult(
@@ -101,7 +105,7 @@ def _video_writer(path: Path, frames: Field, overwrite: bool) -> Iterator[Writer
     with video_writer(path, _frame_rate(frames), overwrite) as add:
         source, mosaic = "", None
 
-        def write(found: DetectedFrame) -> None:
+        def write(found: ProcessedFrame) -> None:
             nonlocal source, mosaic
             if found.frame.source != source:
                 if mosaic:
@@ -118,7 +122,7 @@ def _video_writer(path: Path, frames: Field, overwrite: bool) -> Iterator[Writer
             mosaic.flush()
 
 
-def _drawn(found: DetectedFrame) -> RgbImage:
+def _drawn(found: ProcessedFrame) -> RgbImage:
     image = shade_outside(found.image, found.window) if found.window else found.image
     return draw_plants(draw_leaves(image, found.reported.leaves), found.reported.plants)
 
@@ -133,10 +137,10 @@ def _frame_rate(frames: Field) -> float:
 
 
 def _label_writer(add: Callable[[CvatImage], object], frame_folder: Path | None) -> Writer:
-    """The labels name pictures, so the frames of a bag or a video are saved as such."""
+    """CVAT labels refer to picture files, so the frames of a bag or a video are saved as JPEG."""
     name_of = FileNames(".jpg")
 
-    def write(found: DetectedFrame) -> None:
+    def write(found: ProcessedFrame) -> None:
         name, size = found.frame.source, found.picture.size
         if frame_folder:
             name = name_of(found.frame)

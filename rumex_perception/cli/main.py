@@ -1,4 +1,4 @@
-"""Gathers the commands and turns a user's mistake into one message."""
+"""The entry point of `rumex`. It runs a command, and prints a user's mistake as one message."""
 
 import gc
 import logging
@@ -61,7 +61,7 @@ def _run(named: list[str]) -> None:
 
 
 def _load_quickly(named: list[str]) -> Any:
-    """Pydantic would search every package for plugins, and the collector every new module."""
+    """Imports the command without pydantic's plugin search or garbage collection, for speed."""
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     gc.disable()
     try:
@@ -72,9 +72,9 @@ def _load_quickly(named: list[str]) -> Any:
 
 
 def _unwind_on_termination() -> None:
-    """By default these signals end Python at once, which leaves drafts and unpacked bags."""
+    """Turns SIGTERM and SIGHUP into SystemExit, so that drafts and unpacked bags are removed."""
     for number in signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
+        if signal.getsignal(number) is signal.SIG_DFL:  # a signal that nohup ignores stays ignored
             signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 

@@ -1,4 +1,4 @@
-"""Messages on standard error. Rich is slow to import, so plain ones go without it."""
+"""Prints messages on standard error. Rich is slow to import, so only styled ones use it."""
 
 import logging
 import sys
@@ -9,7 +9,7 @@ from rumex_perception.errors import printable
 def say(text: str, style: str | None = None) -> None:
     """Prints above any progress bar, and leaves lines unbroken so that paths can be copied."""
     if style is None:
-        sys.stderr.write(printable(text) + "\n")  # a bar redirects this stream while it shows
+        sys.stderr.write(printable(text) + "\n")  # a progress bar redirects this stream
     else:
         from rumex_perception.console import console
 

@@ -1,1 +1,1 @@
-"""Choosing the frames of a recording that are worth learning from."""
+"""Chooses the frames of a recording that are worth learning from."""

@@ -1,4 +1,4 @@
-"""From bags, videos and photos to frames, without ROS."""
+"""Reads frames from bags, videos and photos, without ROS."""
 
 from rumex_perception.recordings.field import Field, read_frames
 from rumex_perception.recordings.frames import Frame, decoded

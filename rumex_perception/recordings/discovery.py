@@ -17,8 +17,8 @@ from rumex_perception.recordings.video.containers import is_video_name, video_ma
 
 logger = logging.getLogger(__name__)
 
-# What lies beside recordings and is plainly none, so that leaving it out needs no word.
-_COMPANIONS = re.compile(
+# Labels, logs and other files that are clearly not recordings. They are skipped without a warning.
+_SIDECAR_FILES = re.compile(
     r".*\.(ya?ml|jsonl?|geojson|xml|txt|md|html|csv|log|ini|onnx|safetensors|db3-\w+)"
     r"|licen[cs]e|readme|thumbs\.db",
     re.IGNORECASE | re.DOTALL,
@@ -27,12 +27,12 @@ _COMPANIONS = re.compile(
 
 class Found(NamedTuple):
     location: Path  # a file, or the folder of a bag
-    bag_files: tuple[Path, ...] = ()  # none for a photo or a video
-    mark: str | None = None  # of a picture or a video that we wrote
+    bag_files: tuple[Path, ...] = ()  # empty for a photo or a video
+    mark: str | None = None  # the provenance mark, if rumex wrote this picture or video
 
     @property
     def files(self) -> list[Path]:
-        """Everything that reading it may open."""
+        """Every file that may be opened to read this input."""
         if not self.bag_files:
             return [self.location]
         journals = [Path(f"{p}-{kind}") for p in self.bag_files for kind in ("wal", "journal")]
@@ -75,7 +75,7 @@ def _named_file(path: Path) -> Found:
 
 
 def _search(folder: Path, unread: list[Path], seen: set[Path]) -> Iterator[Found]:
-    if folder.resolve() in seen:  # a link back up the tree
+    if folder.resolve() in seen:  # a symbolic link has led back to a folder above
         return
     seen.add(folder.resolve())
     visible = (
@@ -84,11 +84,11 @@ def _search(folder: Path, unread: list[Path], seen: set[Path]) -> Iterator[Found
     entries = sorted(visible, key=_natural_order)
     yield from _bags(folder, [path for path in entries if path.is_file()])
     for path in entries:
-        if (path / "survey.html").is_file():  # what `rumex survey` made of the recordings
+        if (path / "survey.html").is_file():  # the folder is an output of `rumex survey`
             continue
         if path.is_dir():
             yield from _search(path, unread, seen)
-        elif BAG_NAME.fullmatch(path.name) or _COMPANIONS.fullmatch(path.name):
+        elif BAG_NAME.fullmatch(path.name) or _SIDECAR_FILES.fullmatch(path.name):
             continue
         elif path.is_file() and is_video_name(path):
             yield Found(path, mark=video_mark(path))
@@ -103,13 +103,13 @@ def _is_photo(path: Path) -> bool:
         return True
     try:
         with open_picture(path, str(path)) as picture:
-            return picture.format != "TIFF"  # as camera raw files are, around a thumbnail
+            return picture.format != "TIFF"  # a camera raw file is a TIFF with a small preview
     except BadImage:
         return False
 
 
 def _bags(folder: Path, files: list[Path]) -> Iterator[Found]:
-    """name_0, name_1 and so on are the parts of one bag."""
+    """Groups files into bags: name_0, name_1 and so on are the parts of one split bag."""
     parts: dict[tuple[str, str], list[Path]] = defaultdict(list)
     for path in files:
         match = BAG_NAME.fullmatch(path.name)
@@ -122,6 +122,6 @@ def _bags(folder: Path, files: list[Path]) -> Iterator[Found]:
 
 
 def _natural_order(path: Path) -> tuple[list[int | str], str]:
-    """Puts 2 before 10."""
+    """A sort key that compares numbers by value, so that 2 comes before 10."""
     pieces = re.split(r"(\d+)", path.name.casefold())
     return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], path.name

@@ -89,7 +89,7 @@ def _recording_id(bag: Bag) -> int:
 
 
 def _without_own_outputs(inputs: dict[Path, list[Found]]) -> dict[Path, list[Found]]:
-    """Leaves out our drawings, and our copies of frames whose source is an input too."""
+    """Leaves out rumex's drawings, and frames that it extracted from one of the other inputs."""
     items = [item for found in inputs.values() for item in found]
     unwanted = {DRAWING, *(copy_mark(_absolute(i.location)) for i in items if not i.mark)}
     own = [item.location for item in items if item.mark in unwanted]
@@ -108,7 +108,7 @@ def _without_own_outputs(inputs: dict[Path, list[Found]]) -> dict[Path, list[Fou
 
 
 def _open_all(found: list[Found], root: Path, choice: TopicChoice) -> list[Bag | Video | Frame]:
-    """A folder may hold bags without images, such as logs, beside the ones that were meant."""
+    """A bag without images, such as a log, is skipped with a warning if there are other inputs."""
     parts: list[Bag | Video | Frame] = []
     without_images: list[NoImages] = []
     for item in found:
@@ -151,5 +151,5 @@ def _is_new(item: Found, seen: set[Path]) -> bool:
 
 
 def _absolute(path: Path) -> Path:
-    """Unlike `resolve`, keeps the names of links, which are the names that the user knows."""
+    """Unlike `resolve`, this follows no links, so messages show the names that the user gave."""
     return Path(os.path.normpath(path.absolute()))

@@ -1,4 +1,4 @@
-"""A frame that is read only when asked for."""
+"""Frames that are decoded on demand, their file names, and decoding them on several threads."""
 
 from __future__ import annotations
 
@@ -17,23 +17,23 @@ from rumex_perception.parallel import ordered_map
 
 logger = logging.getLogger(__name__)
 
-_NAMED_FAULTS = 10
+_MOST_FAULTS_LISTED = 10
 
 
 class NoImages(RumexError):
-    """A bag or a video holds nothing to look at."""
+    """A bag or a video holds no pictures that can be used."""
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Holds no pixels, so any number can be kept, and read later in any order."""
+    """A frame holds no pixels, so any number of them can be kept and decoded later in any order."""
 
     source: str  # the photo, video or bag, relative to the folder that holds all the inputs
     number: int | None  # its place in the video or on the bag's topic, from 0; None for a photo
     image: Callable[[], RgbImage]  # raises BadImage
     read_stamp: Callable[[], int] | None = None
     read_reduced: Callable[[Reduction], Reduced] | None = None
-    sequential: bool = False  # to be read in order and by one thread, as a video is
+    sequential: bool = False  # it must be decoded in order and by one thread, as in a video
     camera: str = ""  # the topic, if several topics of its bag are read
     recorded: int = 0  # in a bag, the time of recording in nanoseconds, made monotonic
 
@@ -49,7 +49,7 @@ class Frame:
 
     @property
     def stamp(self) -> int | None:
-        """In nanoseconds: the image header's, or since a video's start; None for a photo."""
+        """Nanoseconds from the image's header or since the video's start. A photo has none."""
         return self.read_stamp() if self.read_stamp else None
 
     def reduced(self, reduction: Reduction) -> Reduced:
@@ -61,7 +61,7 @@ Content = TypeVar("Content")
 
 
 class FileNames:
-    """Gives each frame a name of its own in one flat folder."""
+    """Gives each frame a file name that is unique within one folder."""
 
     def __init__(self, suffix: str) -> None:
         self._suffix = suffix
@@ -73,7 +73,7 @@ class FileNames:
         else:
             stem = "_".join([*Path(frame.source).parts, *frame.camera_words, f"{frame.number:06d}"])
         name, copy = stem, 1
-        while name.casefold() in self._taken:  # memory sticks don't tell upper case from lower
+        while name.casefold() in self._taken:  # FAT file systems ignore case
             copy += 1
             name = f"{stem}-{copy}"
         self._taken.add(name.casefold())
@@ -81,14 +81,14 @@ class FileNames:
 
 
 def decoded(frames: Iterable[SomeFrame]) -> Iterator[tuple[SomeFrame, RgbImage]]:
-    """Skips and reports what can't be read. It is an error if that is everything."""
+    """Yields each frame with its image. Unreadable frames are skipped, unless all of them are."""
     return read_ahead(frames, lambda frame: frame.image())
 
 
 def read_ahead(
     frames: Iterable[SomeFrame], read: Callable[[SomeFrame], Content], skip_unreadable: bool = True
 ) -> Iterator[tuple[SomeFrame, Content]]:
-    """Like `decoded`, for whatever `read` takes from each frame."""
+    """Like `decoded`, but yields what `read` returns for each frame."""
 
     def attempt(frame: SomeFrame) -> tuple[SomeFrame, Content] | BadImage:
         try:
@@ -101,7 +101,7 @@ def read_ahead(
     def job_for(frame: SomeFrame) -> Callable[[], tuple[SomeFrame, Content] | BadImage]:
         if not frame.sequential:
             return partial(attempt, frame)
-        outcome = attempt(frame)  # here, since workers would take their turns out of order
+        outcome = attempt(frame)  # read in this thread, since workers could run out of order
         return lambda: outcome
 
     return _without_faults(ordered_map(lambda job: job(), map(job_for, frames)))
@@ -113,7 +113,7 @@ def _without_faults(outcomes: Iterable[Content | BadImage]) -> Iterator[Content]
     for outcome in outcomes:
         if isinstance(outcome, BadImage):
             bad += 1
-            if bad <= _NAMED_FAULTS:
+            if bad <= _MOST_FAULTS_LISTED:
                 faults.append(str(outcome))
         else:
             good += 1

@@ -30,7 +30,7 @@ def detector() -> None:
 def replay() -> None:
     with ros_process() as session:
         parser = _replay_options("Play a field to a running detector.")
-        parser.add_argument("--name", default="rumex_detector", help="the detector's")
+        parser.add_argument("--name", default="rumex_detector", help="the detector's node name")
         arguments = _parse(parser)
         _play(session, arguments, detector=arguments.name)
 
@@ -44,7 +44,7 @@ def replay_with_detector() -> None:
         parser = _replay_options("Play a field through a rumex_detector of its own.")
         parser.add_argument("--model", default="", help="a model folder or its .onnx")
         arguments = _parse(parser)
-        # A namespace of its own keeps it apart from a detector that is already running.
+        # A private namespace keeps this detector apart from one that is already running.
         namespace = f"replay_{os.getpid()}"
         values = {"model": arguments.model, "view_rate": min(arguments.rate, 60.0)}
         overrides = [Parameter(name, value=value) for name, value in values.items()]

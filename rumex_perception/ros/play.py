@@ -1,4 +1,4 @@
-"""`python -m rumex_perception.ros.play FIELD... --out DIR`: a replay that needs only rclpy."""
+"""`python -m rumex_perception.ros.play FIELD... --out DIR`: replays without a launch file."""
 
 from rumex_perception.ros.main import replay_with_detector
 

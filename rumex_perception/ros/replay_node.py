@@ -1,4 +1,4 @@
-"""Plays bags and images to the detector, one frame for each answer, so that none is dropped."""
+"""Plays bags and images to the detector. It waits for each frame's result, so none is dropped."""
 
 import logging
 import time
@@ -20,12 +20,15 @@ from rumex_perception.recordings import Field, Frame
 from rumex_perception.ros.common.messages import image_message
 
 _log = logging.getLogger(__name__)
-_PATIENCE = 10.0  # seconds for one answer
+_TIMEOUT = 10.0  # seconds to wait for the detector
 _MOST_UNANSWERED = 3
 
 
 class ReplayNode(Node):
-    """With `out`, the answers are overlays, and are saved there. `spin` does a little waiting."""
+    """Waits for `~/leaves` after each frame or, with `out`, for the overlay, and saves that there.
+
+    `spin` must run the executor for a moment.
+    """
 
     def __init__(
         self,
@@ -52,7 +55,7 @@ class ReplayNode(Node):
         for frame, message in self._messages(Field.open(paths, topics), loop):
             self._await_detector()
             due = time.monotonic() + 1 / rate
-            if self._ask(message):
+            if self._publish_and_wait(message):
                 answered, unanswered = answered + 1, 0
                 if self._out:
                     overlay = marked_as_drawing(bytes(self._answer.data))
@@ -88,16 +91,16 @@ class ReplayNode(Node):
             found = any(reader.node_name == self._detector for reader in readers)
             return found and self._images.get_subscription_count() >= len(readers)
 
-        while not self._wait(listening, until=time.monotonic() + _PATIENCE):
+        while not self._wait(listening, until=time.monotonic() + _TIMEOUT):
             _log.info("Waiting for %s to read %s", self._detector, self._images.topic_name)
 
-    def _ask(self, message: Image) -> bool:
+    def _publish_and_wait(self, message: Image) -> bool:
         def answered() -> bool:
             return self._answer is not None and self._answer.header.stamp == message.header.stamp
 
         self._answer = None
         self._images.publish(message)
-        return self._wait(answered, until=time.monotonic() + _PATIENCE)
+        return self._wait(answered, until=time.monotonic() + _TIMEOUT)
 
     def _wait(self, condition: Callable[[], bool], until: float) -> bool:
         while not condition():

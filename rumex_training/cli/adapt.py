@@ -47,7 +47,7 @@ def adapt(
     nodes: options.NodesOption = 1,
 ) -> None:
     """Adapt a model to a field, without labels. If interrupted, the same command resumes."""
-    started = time.monotonic()  # before torch loads, which is part of the minutes
+    started = time.monotonic()  # taken first, because importing torch counts towards --minutes
     from rumex_perception.survey.review import review_pictures
     from rumex_training.jobs.adapt import Adaptation
     from rumex_training.training.hardware import Hardware

@@ -10,7 +10,9 @@ from rumex_training.cli import options
 
 
 def compare(
-    data: Annotated[Path, typer.Argument(help="The field with its labels, which only score.")],
+    data: Annotated[
+        Path, typer.Argument(help="A labelled field. Its labels are used only to score.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Holds table.md and each run's scores.")],
     config: Annotated[
         str,
@@ -26,8 +28,10 @@ def compare(
     row: Annotated[
         list[str] | None, typer.Option(help="Run only this row; may be repeated.")
     ] = None,
-    seeds: Annotated[int | None, typer.Option(min=1, help="Runs a row.")] = None,
-    minutes: Annotated[float | None, typer.Option(min=0.1, help="Of training, a run.")] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, help="How many runs for each row.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.1, help="Training time for each run.")
+    ] = None,
     steps: options.StepsOption = None,
     device: options.DeviceOption = "auto",
 ) -> None:

@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from rumex_perception.batch import DetectedFrame, detect_frames, threads_for
+from rumex_perception.batch import ProcessedFrame, detect_frames, threads_for
 from rumex_perception.cli.options import ModelOption, RegionOption, TopicOption
 from rumex_perception.console import console, track
 from rumex_perception.detector import Detector
@@ -57,7 +57,7 @@ def evaluate(
         raise RumexError("--dock-free scores every picture. Leave out --split.")
     if topic and not dock_free:
         raise RumexError("Labelled images have no topics. Leave out --topic, or add --dock-free.")
-    subject = (
+    predictor = (
         _PredictionFile(predictions, threshold)
         if predictions
         else _LiveModel(
@@ -67,10 +67,10 @@ def evaluate(
     truth = Field.open([data], topic or ()) if dock_free else _entries(data, split)
     with new_file(json_file, overwrite) if json_file else nullcontext() as draft:
         if isinstance(truth, Field):
-            groups = {"all": subject.on_dock_free(truth)}
+            groups = {"all": predictor.on_dock_free(truth)}
         else:
-            groups = _by_domain(truth, subject.on_labelled(truth))
-        scores = {name: scorecard(group, subject.threshold) for name, group in groups.items()}
+            groups = _by_domain(truth, predictor.on_labelled(truth))
+        scores = {name: scorecard(group, predictor.threshold) for name, group in groups.items()}
         if not isinstance(truth, Field) and _docks_in(truth) and "dock_ap" not in scores["all"]:
             raise RumexError(f"Every dock of {data} lies outside the region. Give another --roi.")
         if draft:
@@ -78,7 +78,7 @@ def evaluate(
     Console().print(_table(scores))
     if scores["all"].keys() != {"dock_ap"}:
         counted = "False plants" if FALSE_PLANTS in scores["all"] else "Precision and recall"
-        console.print(f"{counted} are of the leaves that score above {subject.threshold:g}.")
+        console.print(f"{counted} are of the leaves that score above {predictor.threshold:g}.")
 
 
 class _LiveModel:
@@ -103,7 +103,7 @@ class _LiveModel:
 class _PredictionFile:
     path: Path
     given_threshold: float | None
-    threshold: float = LOWEST_SCORE  # settled by reading
+    threshold: float = LOWEST_SCORE  # `_read` sets it
 
     def __post_init__(self) -> None:
         protect_inputs([self.path])
@@ -111,7 +111,7 @@ class _PredictionFile:
     def on_labelled(self, entries: Sequence[Entry]) -> list[ScoredImage]:
         results = self._read([entry.path for entry in entries])
         if _docks_in(entries) or _leaves_in(entries):
-            self._warn_if_cut(results)
+            self._warn_if_thresholded(results)
         return [_scored(*pair) for pair in zip(entries, results, strict=True)]
 
     def on_dock_free(self, field: Field) -> list[ScoredImage]:
@@ -131,8 +131,8 @@ class _PredictionFile:
             self.threshold = stated.pop()
         return results
 
-    def _warn_if_cut(self, results: Sequence[FrameResult]) -> None:
-        """For another program's file, which does not hold the leaves below its threshold."""
+    def _warn_if_thresholded(self, results: Sequence[FrameResult]) -> None:
+        """Warns if another program's file seems to lack the leaves below its threshold."""
         scores = [s for r in results if r.threshold is None for s in r.leaves.score]
         if min(scores, default=0) > 2 * LOWEST_SCORE:
             console.print(
@@ -142,7 +142,7 @@ class _PredictionFile:
             )
 
 
-def _scored(entry: Entry, result: DetectedFrame | FrameResult) -> ScoredImage:
+def _scored(entry: Entry, result: ProcessedFrame | FrameResult) -> ScoredImage:
     truth = within(entry.image.labels, result.window)
     return ScoredImage(truth, result.all_leaves, entry.is_labelled)
 
@@ -150,7 +150,7 @@ def _scored(entry: Entry, result: DetectedFrame | FrameResult) -> ScoredImage:
 def _entries(data: Path, split: str | None) -> list[Entry]:
     dataset = Dataset.open(data)
     entries = dataset.select(split)
-    if not _docks_in(entries):  # in a set of dock boxes, an image without one is an empty view
+    if not _docks_in(entries):  # with dock boxes, an image that has none counts as dock-free
         entries = labelled_only(entries, data)
     leaves, docks = _leaves_in(entries), _docks_in(entries)
     if not leaves and any(len(entry.image.labels.leaves) for entry in entries):

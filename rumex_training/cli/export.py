@@ -30,7 +30,7 @@ def export(
     if not (half or tensorrt):
         _export_again(model)
         return
-    prepared = _halve(Model.open(model), out) if half else Model.open(model)
+    prepared = _half_precision_copy(Model.open(model), out) if half else Model.open(model)
     if tensorrt:
         open_backend(prepared, "tensorrt")
     console.print(f"{prepared.path} is ready. `rumex activate` makes it the model that runs.")
@@ -48,7 +48,7 @@ def _export_again(location: Path) -> None:
     console.print(f"Wrote {folder / ONNX_FILE}")
 
 
-def _halve(model: Model, out: Path | None) -> Model:
+def _half_precision_copy(model: Model, out: Path | None) -> Model:
     if not find_spec("onnx"):
         raise RumexError("Half precision needs the onnx package. Run `pip install onnx`.")
     from rumex_perception.inference.fp16.models import write_half

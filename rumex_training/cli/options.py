@@ -30,8 +30,10 @@ FoundationOption = Annotated[
     typer.Option(metavar="DIR", help="A foundation teacher. Default: the starter's."),
 ]
 StepsOption = Annotated[int | None, typer.Option(min=1, help="Train for this many steps.")]
-SeedOption = Annotated[int, typer.Option(min=0, help="For everything that is random.")]
-DeviceOption = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="What trains.")]
+SeedOption = Annotated[int, typer.Option(min=0, help="The seed for all random choices.")]
+DeviceOption = Annotated[
+    Literal["auto", "cpu", "cuda"], typer.Option(help="The device to train on.")
+]
 DevicesOption = Annotated[int, typer.Option(min=1, help="GPUs, or CPU processes, on each machine.")]
 NodesOption = Annotated[int, typer.Option(min=1, help="Machines; run the command on each.")]
 

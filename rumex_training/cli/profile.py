@@ -19,7 +19,7 @@ _ROWS = {
 
 
 def profile(
-    steps: Annotated[int, typer.Option(min=1, help="Of the adaptation.")] = 200,
+    steps: Annotated[int, typer.Option(min=1, help="The adaptation's training steps.")] = 200,
     config: Annotated[
         str | None, typer.Option(metavar="NAME_OR_FILE", help="A recipe. Default: fast-adapt.")
     ] = None,

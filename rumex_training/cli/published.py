@@ -58,7 +58,7 @@ def weights(
     out = download.weights_folder()
     if not out.exists():
         fetch_weights(url, out)
-    _hand_over(out, activate)
+    _report_and_activate(out, activate)
     if backbones:
         fetch_backbones()
 
@@ -78,10 +78,10 @@ def import_checkpoint(
     network, info = read_checkpoint(checkpoint)
     with console.status("Exporting"):
         save_model(network, info, out)
-    _hand_over(out, activate)
+    _report_and_activate(out, activate)
 
 
-def _hand_over(folder: Path, activate: bool) -> None:
+def _report_and_activate(folder: Path, activate: bool) -> None:
     console.print(f"The model is {Model.open(folder).path}.")
     if activate:
         activation.activate(folder)

@@ -21,7 +21,7 @@ def synthesize(
     ] = None,
     ground: Annotated[
         list[Path] | None,
-        typer.Option(metavar="DATA", help="Dock-free pictures to stand on; may be repeated."),
+        typer.Option(metavar="DATA", help="Dock-free backgrounds; may be repeated."),
     ] = None,
     size: Annotated[int, typer.Option(min=128, max=2048, help="A scene's side in pixels.")] = SIDE,
     worn: Annotated[

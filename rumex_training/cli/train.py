@@ -26,7 +26,7 @@ def train(
         typer.Option(metavar="NAME_OR_FILE", help="A recipe: fast, paper, foundation, or a file."),
     ] = "fast",
     model: Annotated[
-        Path | None, typer.Option(help="Go on from this model. Default: a new network.")
+        Path | None, typer.Option(help="Continue from this model. Default: a new network.")
     ] = None,
     teacher: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Also learn this model's detections.")

@@ -1,1 +1,1 @@
-"""What the commands call: each job runs from its inputs to its output."""
+"""The jobs behind the training commands. Each runs from its inputs to its finished output."""

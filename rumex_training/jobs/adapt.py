@@ -1,4 +1,4 @@
-"""`rumex adapt`: from a recording to a model folder, or to the reason why not."""
+"""`rumex adapt`: adapts a model to a recording, and writes it if the gate accepts it."""
 
 import logging
 import math
@@ -36,7 +36,7 @@ from rumex_training.training.schedule import Budget
 
 logger = logging.getLogger(__name__)
 
-_EXPORT_SECONDS = {"fast": 25, "paper": 50}  # with the report, on a slow laptop
+_EXPORT_SECONDS = {"fast": 25, "paper": 50}  # including the report, on a slow laptop
 _SHORTEST_TRAINING = 5  # seconds
 _MUCH_LARGER_INPUT = 1.5  # as a ratio of pixels
 _LENIENT_THRESHOLD = 0.7  # for choosing frames, as a share of the model's threshold
@@ -46,7 +46,7 @@ _LENIENT_THRESHOLD = 0.7  # for choosing frames, as a share of the model's thres
 class AdaptationResult:
     verdict: Verdict
     report: Path
-    model: Path | None  # where it was written, if it was
+    model: Path | None  # None if no model was written
     trained: Trained | None
 
 
@@ -54,7 +54,7 @@ class AdaptationResult:
 class Adaptation:
     paths: tuple[Path, ...]
     out: Path
-    limit: Budget  # its seconds cover the whole job, but for what is done once for all jobs
+    limit: Budget  # its seconds cover the whole job, except one-off work that is cached
     sources: tuple[Path, ...] = ()
     model: Path | None = None
     method: Method = DEFAULT_METHOD
@@ -63,7 +63,7 @@ class Adaptation:
     region: Region | None = None
     dock: tuple[Path, ...] = ()
     not_dock: tuple[Path, ...] = ()
-    foundation: Path | None = None  # another head than the starter's
+    foundation: Path | None = None  # a foundation teacher's head, to use instead of the starter's
     seed: int = 0
     gated: bool = True
     started: float = field(default_factory=time.monotonic)
@@ -103,10 +103,10 @@ class Adaptation:
 
     def _open_sources(self, recipe: Recipe) -> Sources:
         paths = self.sources + (self.paths if self.method.needs_true_labels else ())
-        if not paths:  # drawn here, so that it is not charged to the minutes
-            asked = time.monotonic()
+        if not paths:  # the default source is generated now, and that time is not counted
+            generating = time.monotonic()
             default_source(recipe.scenes)
-            self.started += time.monotonic() - asked
+            self.started += time.monotonic() - generating
         return Sources.open(paths, recipe.scenes, self.dock, self.not_dock)
 
     def _workspace(
@@ -141,11 +141,15 @@ class Adaptation:
         return selection, scale
 
     def _training_budget(self, run: AdaptationRun, work: Workspace) -> Budget:
-        """What is left after judging, whose cost is learnt from judging the old model."""
-        judging = time.monotonic()
+        """The time that is left, less a reserve for the gate and the export.
+
+        The gate's cost is estimated by timing it on the old model.
+        """
+        gate_started = time.monotonic()
         _ = run.before
+        gate_seconds = time.monotonic() - gate_started
         growth = max(math.prod(run.info.input_size) / math.prod(run.start_info.input_size), 1)
-        reserve = 1.2 * growth * (time.monotonic() - judging) + _EXPORT_SECONDS[run.info.network]
+        reserve = 1.2 * growth * gate_seconds + _EXPORT_SECONDS[run.info.network]
 
         def seconds_left() -> float:
             overhead = time.monotonic() - self.started + reserve
@@ -193,7 +197,7 @@ def available_method(method: Method, labeller: Labeller) -> Method:
 
 
 def recipe_to_adapt(config: str | None, info: ModelInfo) -> Recipe:
-    """Its input size is the model's, unless it sets another."""
+    """Loads the recipe. It keeps the model's input size unless it sets one itself."""
     model = Recipe().changed({"network": info.network, "input_size": info.input_size})
     usual = f"{info.network}-adapt"
     recipe = Recipe.load(config or usual, model, usual)

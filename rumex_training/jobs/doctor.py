@@ -1,4 +1,4 @@
-"""Proves before the trip that this computer can adapt a model with no network."""
+"""Checks, before a field trip, that this computer can adapt a model offline."""
 
 from rumex_perception.errors import RumexError
 from rumex_perception.inference.activation import active_model
@@ -22,9 +22,9 @@ from rumex_training.training.schedule import Budget
 
 @explaining_gpu_memory()
 def smoke_test() -> tuple[str, str | None]:
-    """One step of the default adaptation, and an export. Returns a summary, and any warning.
+    """Runs one step of the default adaptation and an export. Returns a summary and any warning.
 
-    Leaves the default source and the foundation teacher's backbone ready.
+    It also caches the default source and the foundation teacher's backbone for later use.
     """
     warning = None
     try:

@@ -1,4 +1,4 @@
-"""`rumex fetch`: the published weights, and the backbones that training starts from."""
+"""`rumex fetch`: downloads the published weights, and the backbones that training starts from."""
 
 import logging
 from pathlib import Path
@@ -23,7 +23,7 @@ def fetch_weights(url: str, out: Path) -> None:
 
 
 def fetch_backbones() -> None:
-    """Into the Hugging Face cache, the foundation teacher's first: adapting needs no other."""
+    """Fills the Hugging Face cache, starting with the only backbone that adapting needs."""
     networks: list[type[LeafNetwork]] = [FoundationNetwork, *NETWORKS.values()]
     for network in networks:
         if not hub.is_downloaded(network.backbone_name):

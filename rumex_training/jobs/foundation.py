@@ -1,4 +1,4 @@
-"""`rumex train --config foundation`: from labelled images to a foundation teacher."""
+"""`rumex train --config foundation`: trains a foundation teacher on labelled images."""
 
 from pathlib import Path
 

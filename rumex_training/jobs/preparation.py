@@ -103,7 +103,7 @@ class Preparation:
         allowance = self._allowance(_PLANT_BOX_SHARE / max(boxed, 1))
         train = []
         for number, source in enumerate(sources.train):
-            found = self._remember(
+            found = self._remember_leaves(
                 f"source-{number}",
                 partial(plant_boxes.find_in_boxes, source, self.labeller, self.recipe, allowance),
             )
@@ -140,7 +140,7 @@ class Preparation:
         self, frames: FieldFrames, rows: Sequence[int], scale: FieldScale, sources: Sources
     ) -> dict[int, Labels]:
         """Labels as many of these rows as there is time for."""
-        found = self._remember("field-rows", lambda: self._find_leaves(frames, rows, scale))
+        found = self._remember_leaves("field-rows", lambda: self._find_leaves(frames, rows, scale))
         thresholds = Thresholds.of_field(found.values(), self.recipe.teacher)
         labels = {row: thresholds.pseudo_labels(each) for row, each in sorted(found.items())}
         labels = self._without_look_alikes(labels, frames, sources)
@@ -199,7 +199,7 @@ class Preparation:
         passes = share * _PASSES_A_STEP * budget.steps
         return Allowance(settings.views, share * settings.share * budget.seconds, passes)
 
-    def _remember(
+    def _remember_leaves(
         self, name: str, find: Callable[[], dict[int, Consensus]]
     ) -> dict[int, Consensus]:
         stored = self.work.remember(

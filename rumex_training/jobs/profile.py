@@ -27,9 +27,10 @@ from rumex_training.training.hardware import Hardware, explaining_gpu_memory
 from rumex_training.training.schedule import Budget
 
 _FRAMES = 24
-_SURE = 0.5
-_SAME_PIXELS, _SAME_SCORE = 2.0, 0.03  # for the teacher's median leaf; precisions differ
-_SAME_ACCURACY = 5.0  # points; runs on different devices part ways as different seeds do
+_CONFIDENT_SCORE = 0.5
+# The devices compute in different precisions, so the teacher's median leaf may differ this much.
+_PIXEL_TOLERANCE, _SCORE_TOLERANCE = 2.0, 0.03
+_ACCURACY_TOLERANCE = 5.0  # points; runs on two devices differ as much as runs with two seeds
 
 
 @dataclass(frozen=True)
@@ -38,21 +39,21 @@ class Profile:
 
     teacher: float  # one pass over a frame of 640x480
     network: float  # forward and backward on a step's crops, and nothing else
-    step: float  # of the default method, with loading
+    step: float  # a training step of the default method, including data loading
     adaptation: float  # from the bag to the exported model
     teacher_leaves: Leaves
-    accuracy: float  # of the adapted model, further along the drive
+    accuracy: float  # the adapted model's, on frames that it was not adapted to
 
     def departures_from(self, cpu: "Profile") -> list[str]:
         departures = []
         pixels, scores = map(
-            median, difference(cpu.teacher_leaves.above(_SURE), self.teacher_leaves)
+            median, difference(cpu.teacher_leaves.above(_CONFIDENT_SCORE), self.teacher_leaves)
         )
-        if pixels > _SAME_PIXELS or scores > _SAME_SCORE:
+        if pixels > _PIXEL_TOLERANCE or scores > _SCORE_TOLERANCE:
             departures.append(
                 f"The teacher's leaves are off by {pixels:.1f} px and {scores:.2f} of score."
             )
-        if self.accuracy < cpu.accuracy - _SAME_ACCURACY:
+        if self.accuracy < cpu.accuracy - _ACCURACY_TOLERANCE:
             departures.append(
                 f"The adapted model scores {self.accuracy:.1f}, and the CPU's {cpu.accuracy:.1f}."
             )
@@ -64,7 +65,7 @@ def measure(hardware: Hardware, steps: int, work: Path, config: str | None = Non
     start, info = read_model(STARTER)
     recipe = recipe_to_adapt(config, info)
     labeller, frame = Labeller(hardware.place(FoundationNetwork.read())), next(scrolling_scenes(1))
-    source = default_source(recipe.scenes)  # made once, and so not timed
+    source = default_source(recipe.scenes)  # generated before the timing starts, as it is cached
     write_bag(work / "bag", scrolling_scenes(_FRAMES))
 
     job = Adaptation((work / "bag",), work / "model", Budget(steps), (source,), STARTER)
@@ -84,13 +85,13 @@ def measure(hardware: Hardware, steps: int, work: Path, config: str | None = Non
         with hardware.autocast():
             total = torch.cat(list(network(crops).heads.values()), dim=1).float().mean()
         total.backward()
-        return total.item()  # which waits for the device
+        return total.item()  # item() waits until the device has finished
 
     detector = Detector.open(result.model, backend="cpu", threshold=LOWEST_SCORE)
     images, truths = zip(*labelled_scrolling_scenes(_FRAMES, seed=1), strict=True)
     return Profile(
-        teacher=_seconds(lambda: labeller.find(frame, 1)),
-        network=_seconds(forward_and_backward),
+        teacher=_median_seconds(lambda: labeller.find(frame, 1)),
+        network=_median_seconds(forward_and_backward),
         step=result.trained.seconds / result.trained.steps,
         adaptation=adaptation,
         teacher_leaves=labeller.find(frame, 0.6),
@@ -98,9 +99,9 @@ def measure(hardware: Hardware, steps: int, work: Path, config: str | None = Non
     )
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def _median_seconds(work: Callable[[], object]) -> float:
     times = []
-    for _ in range(7):  # the first two also warm the device up
+    for _ in range(7):  # the median ignores the first, slow runs
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)

@@ -1,4 +1,4 @@
-"""`rumex train`: from labelled images, and perhaps a teacher, to a model folder."""
+"""`rumex train`: trains a model on labelled images and, optionally, on a teacher's detections."""
 
 import math
 from dataclasses import dataclass, replace
@@ -49,12 +49,12 @@ class Training:
     recipe: Recipe
     budget: Budget
     sources: Sources
-    model: Path | None = None  # to go on from, instead of a new network
+    model: Path | None = None  # the model to continue from; by default a new network
     teacher: Path | None = None
-    field: tuple[Path, ...] = ()  # for the teacher to label
+    field: tuple[Path, ...] = ()  # unlabelled recordings for the teacher to label
     topics: tuple[str, ...] = ()
     region: Region | None = None
-    foundation: Path | None = None  # another head than the starter's, to label plant boxes
+    foundation: Path | None = None  # replaces the starter's teacher head, which labels plant boxes
     seed: int = 0
 
     @explaining_gpu_memory()
@@ -63,14 +63,14 @@ class Training:
         work = self._workspace()
         torch.manual_seed(self.seed)
         network, info = self._start()
-        sources = self._with_leaves(work, hardware)
+        sources = self._label_plant_boxes(work, hardware)
         frames: list[RgbImage] = []
         objectives: list[Objective] = []
         if self.teacher:
             teacher = Detector.open(self.teacher, region=self.region)
             info = info.model_copy(update={"region": teacher.region})
-            frames = self._lessons(teacher, sources, work)
-            objectives = [self._taught_by(teacher, frames)]
+            frames = self._images_for_teacher(teacher, sources, work)
+            objectives = [self._teacher_objective(teacher, frames)]
         if self.recipe.foundation.imitation:
             imitated = FoundationNetwork.read(self.foundation or STARTER)
             objectives.append(Imitation(network, imitated, self.recipe))
@@ -101,29 +101,33 @@ class Training:
         settings = self.recipe, self.budget, topic_set(self.topics), self.region, self.seed
         return Workspace.beside(self.out, (settings, self.sources.description), inputs)
 
-    def _with_leaves(self, work: Workspace, hardware: Hardware) -> Sources:
+    def _label_plant_boxes(self, work: Workspace, hardware: Hardware) -> Sources:
         if not any(lacks_leaves(entry) for source in self.sources.train for entry in source):
             return self.sources
         start, _ = read_model(self.model or active_model())
         labeller = open_labeller(start, self.foundation, hardware)
         return Preparation(labeller, self.recipe, Budget(), work).label_sources(self.sources)
 
-    def _lessons(self, teacher: Detector, sources: Sources, work: Workspace) -> list[RgbImage]:
-        """What the teacher labels: a sample of the source images, and the field's frames."""
+    def _images_for_teacher(
+        self, teacher: Detector, sources: Sources, work: Workspace
+    ) -> list[RgbImage]:
+        """The images for the teacher to label: a sample of the sources, and the field's frames."""
         recipe, images = self.recipe, [image for source in sources.train for image in source]
         zoomed = math.prod(recipe.input_size) * max(recipe.augmentation.zoom) ** 2
         pixels = max(zoomed, math.prod(teacher.model.input_size))
         rows = np.random.default_rng(self.seed).permutation(len(images))[: recipe.frames]
-        lessons = FieldFrames.of(((images[row].name, images[row].read()) for row in rows), pixels)
+        sampled = FieldFrames.of(((images[row].name, images[row].read()) for row in rows), pixels)
         if not self.field:
-            return lessons.images
+            return sampled.images
         recorded = Field.open(self.field, self.topics)
         selection = FrameSelection.of(recorded, teacher.region, teacher, recipe.frames, work)
-        return lessons.images + selection.read(pixels).images
+        return sampled.images + selection.read(pixels).images
 
-    def _taught_by(self, teacher: Detector, frames: list[RgbImage]) -> FixedTeacher:
-        eager = replace(teacher, region=Region(), threshold=FAINTEST_LEAF)
-        found = [Consensus.of_one_view(eager.detect(frame)) for frame in track(frames, "Labelling")]
+    def _teacher_objective(self, teacher: Detector, frames: list[RgbImage]) -> FixedTeacher:
+        sensitive = replace(teacher, region=Region(), threshold=FAINTEST_LEAF)
+        found = [
+            Consensus.of_one_view(sensitive.detect(frame)) for frame in track(frames, "Labelling")
+        ]
         settings = self.recipe.teacher
         labels = map(Thresholds.of_field(found, settings).pseudo_labels, found)
         return FixedTeacher(list(labels), settings.weight, settings.untaught)
@@ -138,7 +142,7 @@ class Training:
 
 
 def recipe_to_train(config: str, model: Path | None) -> Recipe:
-    """A model that is trained on keeps its scale, unless the recipe sets another."""
+    """Loads the recipe. Training from a model keeps its input size, unless the recipe sets one."""
     if model is None:
         return Recipe.load(config)
     return Recipe.load(config, Recipe().changed({"input_size": read_model(model)[1].input_size}))

@@ -1,4 +1,4 @@
-"""Where an unfinished run keeps what it needs to resume."""
+"""The folder in which an unfinished run keeps what it needs to resume."""
 
 import contextlib
 import hashlib
@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Workspace:
-    """A folder for each distinct job, so that other inputs never resume from this one's state."""
+    """Each set of settings and inputs has its own folder, so no other job resumes from it."""
 
     folder: Path
 
@@ -29,6 +29,7 @@ class Workspace:
         return cls(folder)
 
     def remember(self, name: str, kind: type[Value], compute: Callable[[], Value]) -> Value:
+        """Returns the value stored under `name`, computing and storing it the first time."""
         path, adapter = self.folder / f"{name}.json", TypeAdapter(kind)
         if not path.exists():
             write_atomically(path, adapter.dump_json(compute()))
@@ -36,12 +37,12 @@ class Workspace:
 
     def remove(self) -> None:
         shutil.rmtree(self.folder)
-        with contextlib.suppress(OSError):  # it holds another job
+        with contextlib.suppress(OSError):  # the parent may still hold another job's folder
             self.folder.parent.rmdir()
 
 
 def fingerprint(settings: object, inputs: Iterable[Path], ignored: Path) -> str:
-    """Changes with the settings or any input file. What a run itself writes does not count."""
+    """A hash of the settings and of each input's path, size and time, without the run's outputs."""
     digest, ignored = hashlib.sha256(ascii(settings).encode()), ignored.resolve()
     own = {ignored, rejection_report(ignored)}
     for root in (path.resolve() for path in inputs):

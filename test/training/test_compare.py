@@ -11,14 +11,14 @@ from rumex_training.data.datasets import read_source
 from rumex_training.data.sources import Sources
 from rumex_training.jobs.compare.job import Comparison
 from rumex_training.jobs.compare.plan import Plan, Row
-from rumex_training.jobs.compare.table import COLUMNS, Run, methods_table
+from rumex_training.jobs.compare.table import COLUMNS, RunResult, methods_table
 from rumex_training.synthesis.dataset import write_scenes
 from rumex_training.training.hardware import Hardware
 from rumex_training.training.schedule import Budget
 
 
 def run(score, outcome=None):
-    return Run(scores=dict.fromkeys(COLUMNS, score), steps=10, outcome=outcome)
+    return RunResult(scores=dict.fromkeys(COLUMNS, score), steps=10, outcome=outcome)
 
 
 def leaf_counts(images):

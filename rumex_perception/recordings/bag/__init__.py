@@ -1,1 +1,1 @@
-"""Reading and writing ROS 1 and ROS 2 bags, cut ones included."""
+"""Reads ROS 1 and ROS 2 bags, including truncated ones, and writes ROS 2 bags."""

@@ -1,8 +1,9 @@
-"""One walk through MCAP files and ROS 1 bags, whole or cut.
+"""Lists the messages of an MCAP file or a ROS 1 bag, whether it is complete or truncated.
 
-Both are a run of chunks, each followed by an index of its messages, and then a summary. The
-summary is what a power loss takes, so it is never used. Stepping from index to index also leaves
-the chunks unread, which is nearly all of the file: the libraries' readers load every message.
+Both formats are a sequence of chunks, each followed by an index of its messages, and end in a
+summary. The summary is never used, because a power loss leaves the file without one. Reading only
+the indexes also skips the chunks, which are nearly all of the file; the readers of the mcap and
+rosbags libraries would load every message.
 """
 
 from __future__ import annotations
@@ -42,19 +43,20 @@ class Chunk(NamedTuple):
     start: int
     size: int
     compression: str = ""
-    checksum: int = 0  # none if 0
-    unpacked_size: int = 0  # unknown if 0
+    checksum: int = 0  # 0 if the file gives none
+    unpacked_size: int = 0  # 0 if the file gives none
 
 
 class Index(NamedTuple):
     channel: int
-    entries: list[tuple[int, int]]  # a message's time, and its record's place in the chunk
+    entries: list[tuple[int, int]]  # each message's time, and its record's offset in the chunk
 
 
 Record = Channel | Payload | Chunk | Index
-Parser = Callable[[BinaryIO, int], Iterator[Record]]  # from the stream's position up to an end
-CUT = "is cut short"
-_FAULTS = (Damaged, struct.error, KeyError, ValueError)
+# A parser reads records from the stream's position up to the given offset.
+Parser = Callable[[BinaryIO, int], Iterator[Record]]
+TRUNCATED = "is cut short"
+_PARSE_ERRORS = (Damaged, struct.error, KeyError, ValueError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +77,13 @@ class ChunkedStorage:
                     yield Message(topics[record.channel], record.time, read)
                 elif isinstance(record, Chunk):
                     yield from self._chunk_messages(record, indexes, topics)
-            except _FAULTS as error:
+            except _PARSE_ERRORS as error:
                 faults.append(_explain(error))
         if faults:
             raise Damaged(faults[0])
 
     def _records_with_indexes(self, faults: list[str]) -> Iterator[tuple[Record, list[Index]]]:
-        held: Record | None = None
+        pending: Record | None = None
         indexes: list[Index] = []
         with self.file.path.open("rb") as stream:
             try:
@@ -89,14 +91,14 @@ class ChunkedStorage:
                     if isinstance(record, Index):
                         indexes.append(record)
                         continue
-                    if held:
-                        yield held, indexes
-                    held, indexes = record, []
-            except _FAULTS as error:
+                    if pending:
+                        yield pending, indexes
+                    pending, indexes = record, []
+            except _PARSE_ERRORS as error:
                 faults.append(_explain(error))
-                indexes = []  # some of the last chunk's may be missing
-        if held:
-            yield held, indexes
+                indexes = []  # the last chunk's indexes may be incomplete, so it is parsed instead
+        if pending:
+            yield pending, indexes
 
     def _chunk_messages(
         self, chunk: Chunk, indexes: list[Index], topics: dict[int, Topic]
@@ -104,8 +106,8 @@ class ChunkedStorage:
         indexes = [index for index in indexes if index.entries]
         if indexes and all(index.channel in topics for index in indexes):
             listed = [(at, time, index.channel) for index in indexes for time, at in index.entries]
-            for place, time, channel in sorted(listed):
-                yield Message(topics[channel], time, partial(self._read_at, chunk, place))
+            for offset, time, channel in sorted(listed):
+                yield Message(topics[channel], time, partial(self._read_at, chunk, offset))
             return
         content = _content(self.file, chunk)
         for record in self.inside_chunk(BytesIO(content), len(content)):
@@ -116,21 +118,21 @@ class ChunkedStorage:
                     topics[record.channel], record.time, partial(self._read, chunk, record)
                 )
 
-    def _read_at(self, chunk: Chunk, place: int) -> memoryview:
+    def _read_at(self, chunk: Chunk, offset: int) -> memoryview:
         content = _content(self.file, chunk)
         stream = BytesIO(content)
         try:
-            stream.seek(place)
+            stream.seek(offset)
             records = self.inside_chunk(stream, len(content))
             return self._read(chunk, next(r for r in records if isinstance(r, Payload)))
-        except (*_FAULTS, StopIteration, OverflowError):
+        except (*_PARSE_ERRORS, StopIteration, OverflowError):
             raise Damaged("has no message where its index says") from None
 
     def _read(self, chunk: Chunk, payload: Payload) -> memoryview:
         return memoryview(_content(self.file, chunk))[payload.start : payload.start + payload.size]
 
 
-@lru_cache(maxsize=MOST_WORKERS)  # small frames share a chunk
+@lru_cache(maxsize=MOST_WORKERS)  # several small frames may lie in one chunk
 def _content(file: BagFile, chunk: Chunk) -> bytes:
     if max(chunk.size, chunk.unpacked_size) > MAX_CHUNK_BYTES:
         raise Damaged(f"has a chunk of over {MAX_CHUNK_BYTES // 10**6} MB")

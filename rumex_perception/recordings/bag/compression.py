@@ -1,4 +1,4 @@
-"""Decompression that gives what it can of cut data, and never more than was stated."""
+"""Decompression that recovers what it can from truncated data, and limits the output's size."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def unpacked_start(path: Path, size: int) -> bytes:
 
 
 def unpack(path: Path) -> BagFile:
-    """A temporary copy of a .zstd file's content. Its reader notices if the end is missing."""
+    """Unpacks a .zstd file into a temporary one. Truncation is reported when that file is read."""
     file = BagFile.temporary(path.stem)
     with (
         naming_full_disk(f"{path}, unpacked as {file.path} (TMPDIR moves it)"),

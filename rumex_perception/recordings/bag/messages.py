@@ -1,4 +1,4 @@
-"""From a stored message's bytes to the fields of an image."""
+"""Deserializes the image messages of a bag."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedIm
 
 
 def image_type(topic: Topic) -> str | None:
-    """The topic's type as ROS 2 spells it, if that is an image."""
+    """The topic's type in ROS 2's spelling, or None if it is not an image type."""
     package, _, name = topic.type.replace("/msg/", "/").partition("/")
     spelled = f"{package}/msg/{name}"
     return spelled if spelled in (IMAGE, COMPRESSED_IMAGE) else None
@@ -44,7 +44,7 @@ def image_fields(message: Message) -> Any:
 
 
 def header_stamp(message: Message) -> int:
-    """Where the header has none, the time of recording."""
+    """The header's stamp in nanoseconds, or the time of recording if it is zero or unreadable."""
     try:
         stamp = image_fields(message).header.stamp
     except BadImage:
@@ -58,7 +58,7 @@ def typestore(store: Stores) -> Typestore:
 
 
 def _from_ros1(data: bytes | memoryview, message_type: str) -> Any:
-    # Not Typestore.deserialize_ros1, which refuses the field that the RealSense SDK appends.
+    # Typestore.deserialize_ros1 would refuse the extra field that the RealSense SDK appends.
     store = typestore(Stores.ROS1_NOETIC)
     definition = store.get_msgdef(message_type)
     return definition.deserialize_ros1(data, 0, definition.cls, store)[0]

@@ -1,4 +1,4 @@
-"""What a bag lacks, by its metadata.yaml or by the numbers of its files."""
+"""Finds missing parts of a bag, from its metadata.yaml or from gaps in its file numbers."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from rumex_perception.recordings.bag.signatures import BAG_NAME, METADATA_FILE
 
 
 def missing_parts(location: Path, files: Sequence[Path], messages: int) -> list[str]:
-    """A sentence for each thing that was recorded and is not there."""
+    """A warning for each part of the recording that is missing."""
     try:
-        return _unlike_metadata(location, files, messages) or _gaps(files)
+        return _compare_with_metadata(location, files, messages) or _gaps_in_numbering(files)
     except RumexError as error:
-        return [f"{error} The bag is read without it.", *_gaps(files)]
+        return [f"{error} The bag is read without it.", *_gaps_in_numbering(files)]
 
 
-def _unlike_metadata(folder: Path, files: Sequence[Path], messages: int) -> list[str]:
+def _compare_with_metadata(folder: Path, files: Sequence[Path], messages: int) -> list[str]:
     if not (folder / METADATA_FILE).is_file():
         return []
     try:
@@ -27,7 +27,7 @@ def _unlike_metadata(folder: Path, files: Sequence[Path], messages: int) -> list
         names = [Path(name).name for name in information["relative_file_paths"]]
         expected = int(information["message_count"])
     except (KeyError, TypeError, ValueError, OverflowError):
-        return []  # a recorder that dies leaves half of one
+        return []  # a recorder that crashed may leave an incomplete metadata.yaml
     if messages >= expected:
         return []
     present = {path.name.removesuffix(".zstd") for path in files}
@@ -36,15 +36,15 @@ def _unlike_metadata(folder: Path, files: Sequence[Path], messages: int) -> list
     return [f"{folder} holds {messages} of the {expected} messages that were recorded.{cause}"]
 
 
-def _gaps(files: Sequence[Path]) -> list[str]:
+def _gaps_in_numbering(files: Sequence[Path]) -> list[str]:
     names = [name for path in files if (name := BAG_NAME.fullmatch(path.name)) and name["part"]]
-    sentences = []
+    warnings = []
     for before, after in pairwise(names):
         first, last = int(before["part"]) + 1, int(after["part"]) - 1
         if first <= last:
             span = f"{first}" if first == last else f"{first} to _{last}"
-            sentences.append(
+            warnings.append(
                 f"{files[0].parent} lacks {before['stem']}_{span}.{before['kind']}, "
                 "so the middle of that recording is missing."
             )
-    return sentences
+    return warnings

@@ -118,7 +118,7 @@ def _image_messages(storages: Sequence[Storage], topics: Collection[str]) -> Ite
 
 
 def _scan(path: Path, storages: list[Storage], topics: dict[str, TopicSummary]) -> Iterator[str]:
-    """Adds the file to `storages` and its messages to `topics`, and yields what was lost."""
+    """Adds the file to `storages` and its messages to `topics`. Yields warnings of damage."""
     count = first = last = 0
     try:
         storages.append(_open_storage(path))

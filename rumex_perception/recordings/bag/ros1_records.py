@@ -1,4 +1,4 @@
-"""The records of a ROS 1 bag (format 2.0), which is also what the RealSense SDK writes."""
+"""Parses the records of a ROS 1 bag (format 2.0), which the RealSense SDK also writes."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from rumex_perception.recordings.bag.chunked import (
-    CUT,
+    TRUNCATED,
     Channel,
     Chunk,
     ChunkedStorage,
@@ -35,7 +35,7 @@ def _whole_file(stream: BinaryIO, end: int) -> Iterator[Record]:
     summary = _number(header["index_pos"])  # 0 until the bag is closed
     yield from _records(stream, min(summary or end, end))
     if not 0 < summary <= end:
-        raise Damaged(CUT)
+        raise Damaged(TRUNCATED)
 
 
 def _records(stream: BinaryIO, end: int) -> Iterator[Record]:
@@ -43,12 +43,12 @@ def _records(stream: BinaryIO, end: int) -> Iterator[Record]:
         header, size = _record_start(stream, end)
         kind, start = header["op"], stream.tell()
         if kind == _CHUNK:
-            # The chunk being written has size 0; if it is not compressed, its records follow.
+            # An unfinished chunk states size 0. If it is uncompressed, its records simply follow.
             compression = header["compression"].decode()
             size = end - start if size == 0 and compression != "none" else size
             yield Chunk(start, min(size, end - start), compression, 0, _number(header["size"]))
         if start + size > end:
-            raise Damaged(CUT)
+            raise Damaged(TRUNCATED)
         if kind == _MESSAGE:
             time = _nanoseconds(*struct.unpack("<II", header["time"]))
             yield Payload(_number(header["conn"]), time, start, size)
@@ -66,7 +66,7 @@ def _record_start(stream: BinaryIO, end: int) -> tuple[dict[str, bytes], int]:
     """A record's header, and the size of the data that follows."""
     length = _number(stream.read(4))
     if not 0 < length <= min(end - stream.tell() - 4, _LONGEST_HEADER):
-        raise Damaged(CUT)
+        raise Damaged(TRUNCATED)
     return _fields(stream.read(length)), _number(stream.read(4))
 
 

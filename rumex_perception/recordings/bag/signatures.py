@@ -1,4 +1,4 @@
-"""How a bag's files are known, by name and by content, without loading their readers."""
+"""Recognizes bag files by name and by magic number, without importing their readers."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The .db3 files of rosbag2, whole or cut."""
+"""Reads the .db3 files of rosbag2, whether complete or truncated."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _NEXT_MESSAGES = "SELECT id, topic_id, timestamp FROM messages WHERE id > ? ORDE
 
 class SqliteStorage:
     def __init__(self, file: BagFile) -> None:
-        self._file = _settled(file)
+        self._file = _recovered(file)
 
     def messages(self) -> Iterator[Message]:
         with self._connection() as database:
@@ -28,7 +28,7 @@ class SqliteStorage:
                 if topic not in topics or not isinstance(time, int):
                     raise Damaged("has a message without a topic or a time")
                 yield Message(topics[topic], time, partial(self._read, row))
-        if _pages(self._file.path)[1] > self._file.path.stat().st_size:
+        if _stated_sizes(self._file.path)[1] > self._file.path.stat().st_size:
             raise Damaged("is cut short")
 
     def _read(self, row: int) -> bytes:
@@ -43,7 +43,7 @@ class SqliteStorage:
         address = f"{self._file.path.absolute().as_uri()}?immutable=1"
         try:
             with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
-                # Otherwise SQLite refuses the whole of a file that is shorter than it claims.
+                # Without this, SQLite refuses a file that is shorter than its header states.
                 database.execute("PRAGMA writable_schema = ON")
                 yield database
         except (sqlite3.Error, UnicodeDecodeError) as error:
@@ -51,7 +51,7 @@ class SqliteStorage:
 
 
 def _message_rows(database: sqlite3.Connection) -> Iterator[tuple[int, int, int]]:
-    """In batches; one at a time where a batch fails, so that all before the damage is read."""
+    """Reads rows in batches. After a batch fails, it reads them singly up to the damage."""
     last, batch = -1, 1000
     while True:
         try:
@@ -67,27 +67,28 @@ def _message_rows(database: sqlite3.Connection) -> Iterator[tuple[int, int, int]
         last = rows[-1][0]
 
 
-def _settled(file: BagFile) -> BagFile:
-    """The file itself or, if its recorder died, a copy on which SQLite has replayed the journal."""
+def _recovered(file: BagFile) -> BagFile:
+    """The file itself or, if its recorder crashed, a copy with the journal replayed."""
     sidecars = (Path(f"{file.path}-{kind}") for kind in ("wal", "journal"))
     journals = [path for path in sidecars if path.is_file() and path.stat().st_size]
     size = file.path.stat().st_size
-    half_page = size % _pages(file.path)[0]  # SQLite would fill it with zeros, and say nothing
-    if not journals and not half_page:
+    # A partial last page is removed, since SQLite would silently pad it with zeros.
+    partial_page = size % _stated_sizes(file.path)[0]
+    if not journals and not partial_page:
         return file
     copy = BagFile.temporary(file.path.name)
     with naming_full_disk(f"a copy of {file.path} in {copy.path.parent} (TMPDIR moves it)"):
         for path in (file.path, *journals):
             shutil.copyfile(path, copy.path.with_name(path.name))
-    os.truncate(copy.path, size - half_page)
+    os.truncate(copy.path, size - partial_page)
     if journals:
         with suppress(sqlite3.Error), closing(sqlite3.connect(copy.path)) as database:
             database.execute("PRAGMA journal_mode = DELETE")
     return copy
 
 
-def _pages(path: Path) -> tuple[int, int]:
-    """The size of a page and of them all, by the file's header."""
+def _stated_sizes(path: Path) -> tuple[int, int]:
+    """The page size and the database's size in bytes, as the file's header states them."""
     with path.open("rb") as stream:
         header = stream.read(32)
     page = int.from_bytes(header[16:18], "big")

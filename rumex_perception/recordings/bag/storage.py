@@ -1,4 +1,4 @@
-"""What the readers of bag files have in common."""
+"""The types and limits that the readers of all bag formats share."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from rumex_perception.scratch import scratch_folder
 
-MAX_CHUNK_BYTES = 512 * 10**6  # of a chunk or a message, unpacked
-_MAX_RECORD_BYTES = 64 * 10**6  # of an index, or of a topic's description
+MAX_CHUNK_BYTES = 512 * 10**6  # the limit for an unpacked chunk or message
+_MAX_RECORD_BYTES = 64 * 10**6  # the limit for an index or a topic's description
 
 
 class Topic(NamedTuple):
@@ -27,7 +27,7 @@ class Message(NamedTuple):
 
 
 class Damaged(Exception):
-    """A file, or a part of one, can't be read. The text continues a sentence about the file."""
+    """All or part of a file can't be read. The text follows the file's name: "is empty"."""
 
 
 def read_record(stream: BinaryIO, size: int) -> bytes:
@@ -38,18 +38,18 @@ def read_record(stream: BinaryIO, size: int) -> bytes:
 
 class Storage(Protocol):
     def messages(self) -> Iterator[Message]:
-        """All that can be found, in the order written; then raises Damaged if some may be lost."""
+        """Yields the messages in file order, then raises Damaged if any may have been lost."""
 
 
 class BagFile:
-    """Where a file's bytes are: the user's own file, which is never changed, or a private copy."""
+    """The file to read: the user's own, which is never changed, or a temporary copy of it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     @classmethod
     def temporary(cls, name: str) -> BagFile:
-        """Its folder lasts as long as any frame that could still be read from it."""
+        """A path in a scratch folder, which is removed once no frame refers to the file."""
         stack = ExitStack()
         file = cls(stack.enter_context(scratch_folder()) / name)
         weakref.finalize(file, stack.close)

@@ -1,6 +1,6 @@
-"""Video files, through the FFmpeg inside OpenCV."""
+"""Reads and writes video files with OpenCV's FFmpeg."""
 
 import os
 
-# FFmpeg would print its own lines about damage that we report in plain words.
+# FFmpeg's own log is silenced, because the reader reports damage in plainer words.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

@@ -1,4 +1,4 @@
-"""The kinds of video file, and the mark that tells our own drawings from footage."""
+"""Recognizes video containers, and marks the videos that rumex draws."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from rumex_perception.imaging.provenance import DRAWING
 from rumex_perception.recordings.frames import NoImages
 
 _MARK = DRAWING.encode()
-# Each container has an element that players skip. It is appended, with the mark inside.
+# The mark is appended inside a padding element, which each container has and players skip.
 _ISO_PADDING = (8 + len(_MARK)).to_bytes(4, "big") + b"free"
 _PADDINGS = {
     ".mp4": _ISO_PADDING,
@@ -26,14 +26,14 @@ def is_video_name(path: Path) -> bool:
 
 
 def has_video_header(path: Path) -> bool:
-    """FFmpeg goes by content, and would follow a playlist to other files or addresses."""
+    """Check this before opening: FFmpeg would follow a renamed playlist to other files or URLs."""
     with path.open("rb") as file:
         start = file.read(12)
     return start[4:8] in _ISO_BOXES or start[8:] == b"AVI " or start.startswith(_MATROSKA)
 
 
 def native_name(path: Path) -> str:
-    """Absolute, so that FFmpeg takes no part of it for a protocol."""
+    """The path for FFmpeg. It is absolute, so that a name with a colon is not read as a URL."""
     name = str(path.absolute())
     try:
         name.encode()
@@ -43,7 +43,7 @@ def native_name(path: Path) -> str:
 
 
 def packet_times(path: Path) -> list[float]:
-    """In seconds, of the frames that are really there. Nothing is decoded."""
+    """The time in seconds of each frame that the file really holds. Nothing is decoded."""
     packets = cv2.VideoCapture(native_name(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
     return [packets.get(cv2.CAP_PROP_POS_MSEC) / 1000 for _ in iter(packets.grab, False)]
 

@@ -1,4 +1,4 @@
-"""A video's frames, upright, and in any order."""
+"""Decodes a video's frames in any order, with the camera's rotation applied."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ from rumex_perception.recordings.video.containers import has_video_header, nativ
 
 logger = logging.getLogger(__name__)
 
-_NEAR = 60  # frames; decoding this many is about as quick as seeking
-_RUN_UPS = (4, 60, 900)  # frames before the wanted one to seek to, until one does not overshoot
+_SEEK_COST = 60  # frames; decoding this many is about as quick as seeking
+_SEEK_MARGINS = (4, 60, 900)  # frames; larger margins are tried while a seek overshoots
 _lock = threading.Lock()
 
 
@@ -31,7 +31,7 @@ class Video:
     path: Path
     frame_count: int
     seconds: float
-    times: list[float] = field(default_factory=list)  # in ms, of the frames decoded so far
+    times: list[float] = field(default_factory=list)  # the decoded frames' times so far, in ms
 
     @classmethod
     def open(cls, path: Path, source: str) -> Video:
@@ -68,21 +68,22 @@ class Video:
         return round(self.times[number] * 1e6)
 
 
-@lru_cache(maxsize=1)  # a decoder holds many frames, and a field may have many videos
+@lru_cache(maxsize=1)  # only one decoder is kept, since each buffers many frames
 def _decoder(video: Video, process: int) -> _Decoder:
-    """A forked process needs its own, or the two would share one place in the file."""
+    """`process` gives a forked process its own decoder, since the two would share a file offset."""
     return _Decoder(video)
 
 
 class _Decoder:
-    """OpenCV seeks by the mean frame rate, and a phone's varies.
+    """Gives exact random access, although OpenCV's seeking assumes a constant frame rate.
 
-    So only frames that were passed once are sought, and their times tell where a seek has landed.
+    A phone's frame rate varies. So the decoder seeks only among frames that it has decoded before,
+    and uses their known times to find out where a seek has landed.
     """
 
     def __init__(self, video: Video) -> None:
         self._video = video
-        self._end = video.frame_count  # of what can be decoded
+        self._end = video.frame_count  # the first frame number that can't be decoded
         self._rewind()
 
     def image(self, number: int) -> RgbImage:
@@ -97,29 +98,33 @@ class _Decoder:
             raise self._fault(number)
         times = self._video.times
         known = min(number, len(times) - 1)
-        if number < self._at or known > self._at + _NEAR:
+        if number < self._position or known > self._position + _SEEK_COST:
             self._seek_before(known)
-        while self._at < number:
-            self._at += 1
+        while self._position < number:
+            self._position += 1
             if not self._capture.grab():
-                self._end = self._at
+                self._end = self._position
                 raise self._fault(number)
-            if self._at == len(times):
+            if self._position == len(times):
                 times.append(self._capture.get(cv2.CAP_PROP_POS_MSEC))
 
     def _seek_before(self, number: int) -> None:
         times = self._video.times
-        for start in (number - run_up for run_up in _RUN_UPS if run_up < number):
+        for start in (number - margin for margin in _SEEK_MARGINS if margin < number):
             self._capture.set(cv2.CAP_PROP_POS_MSEC, times[start])
             if self._capture.grab():
                 time = self._capture.get(cv2.CAP_PROP_POS_MSEC)
-                self._at = bisect_left(times, time)
-                if 0 < self._at <= number and times.count(time) == 1 and times[self._at] == time:
+                self._position = bisect_left(times, time)
+                if (
+                    0 < self._position <= number
+                    and times.count(time) == 1
+                    and times[self._position] == time
+                ):
                     return
         self._rewind()
 
     def _rewind(self) -> None:
-        self._capture, self._at = _capture(self._video.path), -1
+        self._capture, self._position = _capture(self._video.path), -1
 
     def _fault(self, number: int) -> BadImage:
         return BadImage(f"{self._video.source}, frame {number} can't be decoded.")

@@ -1,4 +1,4 @@
-"""Drawings as an MPEG-4 video."""
+"""Writes drawn frames as an MPEG-4 video."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ _LONGEST_SIDE = 1920
 
 @contextmanager
 def video_writer(path: Path, rate: float, overwrite: bool) -> Iterator[Callable[[RgbImage], None]]:
-    """Yields a function that adds a frame. Each is fitted into the shape of the first."""
+    """Yields a function that adds a frame. Every frame is letterboxed to the first one's shape."""
     with new_file(path, overwrite) as draft:
         writer, size, count = cv2.VideoWriter(), (0, 0), 0
 

@@ -1,1 +1,1 @@
-"""Methods side by side, at an equal budget and over several seeds."""
+"""Compares adaptation methods at an equal budget, over several seeds."""

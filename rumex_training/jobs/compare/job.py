@@ -1,4 +1,4 @@
-"""`rumex compare`: every row with every seed, each finished run kept in a file of its own."""
+"""`rumex compare`: runs every row with every seed, and stores each run's result in a file."""
 
 import logging
 import math
@@ -27,7 +27,7 @@ from rumex_training.evaluation.plants import dock_ap
 from rumex_training.export.weights import read_weights, weights_path
 from rumex_training.jobs.adapt import recipe_to_adapt
 from rumex_training.jobs.compare.plan import Plan, Row
-from rumex_training.jobs.compare.table import Run, as_text, methods_table, statistics_table
+from rumex_training.jobs.compare.table import RunResult, as_text, methods_table, statistics_table
 from rumex_training.jobs.preparation import FieldScale, Preparation, open_labeller
 from rumex_training.jobs.split import FrameSplit
 from rumex_training.jobs.workspace import Workspace, fingerprint
@@ -53,7 +53,7 @@ class Comparison:
 
     @explaining_gpu_memory()
     def run(self, rows: Sequence[Row], hardware: Hardware) -> Path:
-        """Runs what is missing of `rows`, and returns the file with the whole plan's table."""
+        """Does the unfinished runs of `rows`, and returns the path of the whole plan's table."""
         refuse_occupied(self.out, overwrite=(self.out / "runs").is_dir())
         if not self._target.splits and any(row.method.needs_true_labels for row in rows):
             raise RumexError(
@@ -62,16 +62,16 @@ class Comparison:
         (self.out / "runs").mkdir(parents=True, exist_ok=True)
         for seed in range(self.seeds):
             for row in rows:
-                if not (record := self._record(row, seed)).exists():
+                if not (file := self._result_file(row, seed)).exists():
                     logger.info("%s, seed %d", row.name, seed)
-                    work = Workspace(record.with_suffix(""))
+                    work = Workspace(file.with_suffix(""))
                     run = self._run(row, seed, hardware, work)
-                    write_atomically(record, run.model_dump_json(indent=1).encode())
+                    write_atomically(file, run.model_dump_json(indent=1).encode())
                     work.remove()
                     self._write_table()
         return self._write_table()
 
-    def _run(self, row: Row, seed: int, hardware: Hardware, work: Workspace) -> Run:
+    def _run(self, row: Row, seed: int, hardware: Hardware, work: Workspace) -> RunResult:
         work.folder.mkdir(exist_ok=True)
         torch.manual_seed(seed)
         recipe, sources = self._recipe.changed(row.changes), self._sources
@@ -82,7 +82,9 @@ class Comparison:
         labeller = open_labeller(network, None, hardware) if self._start else Labeller(network)
         if row.method.needs_pseudo_labels and not labeller.is_foundation:
             raise RumexError(f"'{row.name}' needs a starting model and DINOv2. Run `rumex fetch`.")
-        preparation = Preparation(labeller, recipe, self.budget, self._shared_by(row, recipe))
+        preparation = Preparation(
+            labeller, recipe, self.budget, self._shared_workspace(row, recipe)
+        )
         scale = self._scale(preparation, info)
         named = ((image.name, image.read()) for image in self._unlabelled)
         frames = FieldFrames.of(named, preparation.most_pixels(scale, info))
@@ -97,7 +99,7 @@ class Comparison:
         run = AdaptationRun(network, info, recipe, sources, labelled.training, gate, hardware)
         seconds = max(self.budget.seconds - spent * row.method.needs_pseudo_labels, 1)
         adapted = run.adapt(row.method, replace(self.budget, seconds=seconds), seed, work.folder)
-        return Run(
+        return RunResult(
             scores=self._scores(adapted.trained.network if adapted.trained else None, run.info),
             steps=adapted.trained.steps if adapted.trained else 0,
             outcome=adapted.verdict.outcome,
@@ -112,8 +114,8 @@ class Comparison:
         frame = size_of(images[0].read())
         return preparation.choose_scale((image.read() for image in images), frame, info)
 
-    def _shared_by(self, row: Row, recipe: Recipe) -> Workspace:
-        """Runs that would find the same scale and the same labels find them once."""
+    def _shared_workspace(self, row: Row, recipe: Recipe) -> Workspace:
+        """A workspace that is shared by all runs that would compute the same scale and labels."""
         scale = recipe.input_size, recipe.median_leaf, recipe.most_pixels, recipe.augmentation.zoom
         labels = recipe.foundation.share, recipe.foundation.views, self.budget
         kind = row.method.needs_pseudo_labels, row.method.needs_true_labels
@@ -124,7 +126,7 @@ class Comparison:
         return Workspace(folder)
 
     def _scores(self, network: LeafNetwork | None, info: ModelInfo) -> dict[str, float]:
-        """A run that diverged leaves no network, and finds nothing."""
+        """A run that diverged has no network, and is scored as if it had found nothing."""
         truths = [image.labels for image in self._scored]
         found = [
             detector_of(network, info).detect(image.read()) if network else Leaves.empty()
@@ -163,11 +165,11 @@ class Comparison:
             f"{self._sources.description}. Field: {self.data.resolve().name}. {scored}\n"
         )
 
-    def _finished(self, row: Row) -> list[Run]:
-        records = (self._record(row, seed) for seed in range(self.seeds))
-        return [Run.model_validate_json(path.read_bytes()) for path in records if path.exists()]
+    def _finished(self, row: Row) -> list[RunResult]:
+        files = (self._result_file(row, seed) for seed in range(self.seeds))
+        return [RunResult.model_validate_json(path.read_bytes()) for path in files if path.exists()]
 
-    def _record(self, row: Row, seed: int) -> Path:
+    def _result_file(self, row: Row, seed: int) -> Path:
         settings = self._inputs, self._recipe.changed(row.changes), self.budget, self.plan.split
         key = fingerprint(settings, [], ignored=self.out)
         return self.out / "runs" / f"{row.method.value}-{key}-{seed}.json"
@@ -182,10 +184,10 @@ class Comparison:
         return self.model or (active_model() if self.plan.start == "model" else None)
 
     @cached_property
-    def _start_run(self) -> Run | None:
+    def _start_run(self) -> RunResult | None:
         if self._start is None:
             return None
-        return Run(scores=self._scores(*read_weights(self._start)))
+        return RunResult(scores=self._scores(*read_weights(self._start)))
 
     @cached_property
     def _recipe(self) -> Recipe:

@@ -1,4 +1,4 @@
-"""What a comparison runs."""
+"""The plan of a comparison: its methods, recipe, budget and seeds, as read from YAML."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from rumex_training.training.schedule import Budget
 class Row(Section, frozen=True):
     name: str
     method: Method
-    changes: dict[str, Any] = Field(default_factory=dict)  # to the recipe
+    changes: dict[str, Any] = Field(default_factory=dict)  # overrides for the recipe
     published: dict[str, float] = Field(default_factory=dict)
 
 
@@ -25,11 +25,11 @@ class Plan(Section, frozen=True):
     title: str
     recipe: str = "fast-adapt"
     start: Literal["model", "imagenet"] = "model"
-    minutes: PositiveFloat | None = None  # a run; by default the recipe's steps
+    minutes: PositiveFloat | None = None  # for each run; by default the recipe's steps apply
     seeds: PositiveInt = 3
-    split: Literal["val", "test"] = "test"  # scored, if the field has splits
+    split: Literal["val", "test"] = "test"  # the split to score, if the field has splits
     rows: tuple[Row, ...] = ()
-    # For a table of domain statistics: the published source and field values of each.
+    # For a table of domain statistics: each statistic's published value for source and field.
     statistics: dict[str, tuple[float, float]] = Field(default_factory=dict)
 
     @classmethod
@@ -40,7 +40,7 @@ class Plan(Section, frozen=True):
             raise RumexError(f"{name_or_file} is not a comparison. {explain(error)}") from None
         if len({row.name for row in plan.rows}) < len(plan.rows):
             raise RumexError(f"{name_or_file} has two rows of one name. Rename one.")
-        for row in plan.rows:  # now, rather than hours into the comparison
+        for row in plan.rows:  # checked now, so that a mistake does not show hours later
             Recipe.load(plan.recipe).changed(row.changes, origin=f"Row '{row.name}'")
         return plan
 
@@ -51,7 +51,7 @@ class Plan(Section, frozen=True):
         return Budget(Recipe.load(self.recipe).steps)
 
     def rows_named(self, names: Sequence[str]) -> list[Row]:
-        """All rows if none is named."""
+        """The rows with these names, or all rows if no name is given."""
         known = {row.name: row for row in self.rows}
         if unknown := set(names) - set(known):
             raise RumexError(f"There is no row '{unknown.pop()}'. There are: {', '.join(known)}.")

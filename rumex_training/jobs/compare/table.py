@@ -1,4 +1,4 @@
-"""Runs as a Markdown table."""
+"""Formats the results of a comparison as Markdown tables."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,22 +12,22 @@ from rumex_training.evaluation.metrics import accuracy
 from rumex_training.jobs.compare.plan import Plan, Row
 
 COLUMNS = ("poks_map", "poks_map_stem", "poks_map_vein", "oks_map", "obb_map50")
-_LABEL_NOISE = 2.0  # points; a smaller loss does not make a model worse
+_LABEL_NOISE = 2.0  # points; a smaller drop in accuracy does not count as worse
 
 
-class Run(BaseModel, frozen=True):
+class RunResult(BaseModel, frozen=True):
     scores: dict[str, float]
     steps: int = 0
     outcome: Outcome | None = None
-    checks: dict[str, tuple[float, float]] = {}  # the gate's, before and after
+    checks: dict[str, tuple[float, float]] = {}  # each of the gate's checks, before and after
 
     @property
     def accuracy(self) -> float:
         return self.scores["dock_ap"] if "dock_ap" in self.scores else accuracy(self.scores)
 
 
-def methods_table(start: Run | None, rows: Sequence[tuple[Row, list[Run]]]) -> str:
-    """Without `start` the runs began untrained, and the gate has nothing to compare with."""
+def methods_table(start: RunResult | None, rows: Sequence[tuple[Row, list[RunResult]]]) -> str:
+    """`start` is None if the runs began untrained. The gate's verdicts are then left out."""
     scored = [*filter(None, [start]), *(run for _, runs in rows for run in runs)]
     columns = ("dock_ap",) if scored and "dock_ap" in scored[0].scores else COLUMNS
     lines = (
