@@ -74,6 +74,7 @@ def soak(rig, treadmill, kind, seconds):
         "age p95 (ms)": 1000 * np.percentile(answered, 95),
         **{name: np.median(values) for name, values in stages.items()},
         "node's CPU (% of a core)": load,
+        "node's CPU for each answer (ms)": 10 * load * elapsed / len(answered),
         "peak RSS (MB)": max(memory),
         f"RSS growth after {min(60, len(memory) // 2)} s (%)": 100 * (memory[-1] / settled - 1),
     }
@@ -85,6 +86,7 @@ def main():
     parser.add_argument("--compressed", action="store_true", help="JPEG colour and PNG depth")
     parser.add_argument("--model", type=Path, help="default: the active model")
     parser.add_argument("--threads", type=int, help="default: the node's")
+    parser.add_argument("--look-rate", type=float, help="default: the node's")
     arguments = vars(parser.parse_args())
     options = {name: arguments[name] for name in ("model", "threads") if arguments[name]}
     treadmill, kind = Treadmill(), CompressedImage if arguments["compressed"] else Image
@@ -92,6 +94,8 @@ def main():
         use_dds_profile(Path(folder))
         rclpy.init()
         with running(**options) as rig:
+            if arguments["look_rate"]:
+                assert rig.set("look_rate", arguments["look_rate"]).successful
             figures = soak(rig, treadmill, kind, 60 * arguments["minutes"])
     for name, value in figures.items():
         print(f"{name:32}{value:8.1f}")

@@ -47,8 +47,7 @@ def out_back_and_out(data, docks, seed):
     photos = FieldPhotos(read_labelled(data / "field"), data / "cutouts" / "backgrounds")
     drive = row_of_docks(photos, docks, seed)
     end = drive.route.legs[0].distance
-    # A bend of 0 would shift the pictures by 0.1 mm from those behind the documented figures.
-    route = out_and_back(end, 0, end, bend=1e-6)
+    route = out_and_back(end, 0, end, bend=0)
     return replace(drive, route=route, drift=Drift.of(0.03, creep=0.002), stamp_error=0.03)
 
 
@@ -165,7 +164,9 @@ def show(drive, outcomes):
     reports, places = outcomes["none"]
     errors = hits(drive, places).errors
     print(f"Without a fault, the strikes' median error is {1000 * np.median(errors):.0f} mm.")
-    print("| Reports | Ids | Error: median, p95 (mm) | Deviation (mm) | In the 50%, 95% ellipse |")
+    print(
+        "| Reports | Ids | Error: median, p95 (mm) | Standard deviation (mm) | In the 50%, 95% ellipse |"
+    )
     print("|---" * 5 + "|")
     outward = [each for each in reports if each[0].time < drive.route.legs[0].seconds]
     for name, chosen in {"On the way out": outward, "All": reports}.items():
@@ -185,7 +186,9 @@ def main():
         "--fault", action="append", choices=faults_on(SimulatedDrive()), help="default: all"
     )
     parser.add_argument("--docks", type=int, help="default: all 22")
-    parser.add_argument("--seed", type=int, default=0, help="of the docks' order and places")
+    parser.add_argument(
+        "--seed", type=int, default=10, help="of the layout; those below 10 were fitted to"
+    )
     parser.add_argument("--ros", action="store_true", help="through the real node; much slower")
     arguments = parser.parse_args()
     drive = out_back_and_out(

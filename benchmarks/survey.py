@@ -34,6 +34,7 @@ from rumex_training.synthesis.drive import (
 )
 from rumex_training.synthesis.drive.scenarios import DEFAULT_CAMERA, SPACING
 
+FIRST_SEED = 10  # layouts below it helped to choose PlantModel's numbers
 PASSES, LENGTH = 3, 12
 CORNER, EXTENT = (-1.0, -0.9), (15.0, 3.4)  # of the pasture, which repeats beyond
 SAME_DOCK = 0.25  # metres; a plant that is farther from every root is another plant
@@ -85,7 +86,7 @@ def main():
     parser.add_argument("--times", type=int, default=1, help="drive this many times as far")
     options = parser.parse_args()
     rows = []
-    for seed in range(options.seeds):
+    for seed in range(FIRST_SEED, FIRST_SEED + options.seeds):
         with TemporaryDirectory() as folder:
             bag, out = Path(folder, "true.mcap"), Path(folder, "true")
             drive, oracle = three_passes(seed), write_oracle_model(out.with_name("m"), SIZE)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from rumex_perception.arrays import Floats
@@ -30,33 +32,33 @@ class RootEstimate:
     dock_log_odds: float
     sighted_weight: float  # of the views that show the root and have a vote for it
 
-    @classmethod
-    def of(
-        cls, rosettes: Rosettes, row: int, pool: ViewPool, visibility: Floats, model: PlantModel
-    ) -> RootEstimate:
-        members, place = rosettes.members[row], rosettes.root[row]
-        views, weights = pool.view_of_vote[members], pool.vote_weights[members]
-        weights = weights / weights.sum()
-        covariance = np.tensordot(weights, pool.errors[members], 1)
-        covariance[:2, :2] += rosettes.covariance[row]
-
-        view_shares = np.bincount(views, weights, len(pool.views))
-        reaches = np.zeros(len(pool.views))
-        np.maximum.at(reaches, views, np.linalg.norm(pool.votes.tip[members] - place, axis=1))
-        return cls(
-            np.array([*place, weights @ pool.heights[members]]),
-            covariance,
-            DriftTotals(*np.tensordot(view_shares, [view.state.drift for view in pool.views], 1)),
-            float(view_shares @ reaches),
-            existence.rosette_log_odds(pool, rosettes.evidence[row], visibility, model),
-            existence.dock_log_odds(pool, members),
-            float(pool.view_weights @ ((view_shares > 0) & (visibility > 0))),
-        )
-
-    @property
+    @cached_property
     def probability(self) -> float:
         """That a dock grows here."""
         return float(expit(self.rosette_log_odds) * expit(self.dock_log_odds))
+
+
+def estimate_roots(
+    rosettes: Rosettes, pool: ViewPool, visibility: Floats, model: PlantModel
+) -> list[RootEstimate]:
+    """`visibility` has a row for each rosette and a column for each view."""
+    weights = rosettes.members * pool.vote_weights
+    weights /= weights.sum(axis=1, keepdims=True)
+    view_shares = pool.sum_by_view(weights)
+    covariances = np.tensordot(weights, pool.errors, 1)
+    covariances[:, :2, :2] += rosettes.covariance
+    drifts = np.tensordot(view_shares, [view.state.drift for view in pool.views], 1)
+    reaches = pool.max_by_view(rosettes.members * cdist(rosettes.root, pool.votes.tip))
+    columns = (
+        np.column_stack([rosettes.root, weights @ pool.heights]),
+        covariances,
+        [DriftTotals(*drift) for drift in drifts],
+        (view_shares * reaches).sum(axis=1).tolist(),
+        existence.rosette_log_odds(pool, rosettes, visibility, model).tolist(),
+        existence.dock_log_odds(pool, rosettes).tolist(),
+        (((view_shares > 0) & (visibility > 0)) @ pool.view_weights).tolist(),
+    )
+    return [RootEstimate(*row) for row in zip(*columns, strict=True)]
 
 
 @dataclass(eq=False)

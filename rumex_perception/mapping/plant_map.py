@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from rumex_perception.mapping.dead_reckoning import (
     RobotState,
 )
 from rumex_perception.mapping.events import Confirmed, Ended, Event, Merged, PlantEstimate
-from rumex_perception.mapping.landmark import Landmark, RootEstimate, Tracks
+from rumex_perception.mapping.landmark import Landmark, RootEstimate, Tracks, estimate_roots
 from rumex_perception.mapping.memory import PlantMemory, is_sure
 from rumex_perception.mapping.settings import MapSettings
 from rumex_perception.mapping.steps import ground_shift, length_of
@@ -26,6 +26,8 @@ from rumex_perception.poses import inverse, transform_points
 from rumex_perception.rosettes import PlantModel, Rosettes, find_rosettes
 
 _VIEW_WEIGHT = (0.001, 0.5)  # the least and the most; no single frame confirms a plant
+_GOOD_FIT = 1.0  # a squared Mahalanobis distance
+_RECALL_EVERY = 4  # sightings, since searching the memory is slow
 _LEFT_BEHIND = 0.8  # metres driven since a plant was last in view
 _TOOL_MARGIN = 0.25  # metres past the tool, for its size and the root's error
 _RANGE = 10.0  # metres from the robot
@@ -87,22 +89,22 @@ class PlantMap:
         if not self._in_sight and not len(observation.votes):
             return {}
 
-        known = np.reshape([landmark.root.position[:2] for landmark in self._in_sight], (-1, 2))
-        seeds = np.vstack([known, view.observation.votes.place])
-        rosettes = find_rosettes(pool.votes, pool.vote_weights, seeds, self._model)
-        landmarks = self._associate(rosettes, view)
+        rosettes = find_rosettes(pool.votes, pool.vote_weights, self._seeds(view), self._model)
+        landmarks = self._associate(rosettes)
+        # Only the rosettes that this view adds to are estimated again.
         new_votes = rosettes.members[:, len(pool.votes) - len(observation.votes) :]
+        in_views = pool.visibility(rosettes.root)
+        has_votes, in_view = new_votes.any(axis=1), in_views[:, -1] > 0
+        rows = [r for r in range(len(rosettes)) if has_votes[r] or (in_view[r] and r in landmarks)]
+        roots = estimate_roots(rosettes[rows], pool, in_views[rows], self._model) if rows else []
+
         associations = {}
-        for row, in_views in enumerate(pool.visibility(rosettes.root)):
-            in_view, has_votes = in_views[-1] > 0, new_votes[row].any()
-            if not (has_votes or (in_view and row in landmarks)):
-                continue
-            root = RootEstimate.of(rosettes, row, pool, in_views, self._model)
+        for row, root in zip(rows, roots, strict=True):
             landmark = landmarks.get(row) or self._spawn(root, state)
             landmark.root, landmark.last_in_view = root, state.distance
-            if has_votes and in_view:
+            if has_votes[row] and in_view[row]:
                 self._sight(landmark, view)
-            if has_votes:
+            if has_votes[row]:
                 associations[landmark.id] = observation.sighting(new_votes[row])
         return associations
 
@@ -126,7 +128,14 @@ class PlantMap:
         observation = replace(observation, error=observation.error + np.outer(smear, smear))
         return View(camera, observation, state, float(np.clip(per_second * seconds, *_VIEW_WEIGHT)))
 
-    def _associate(self, rosettes: Rosettes, view: View) -> dict[int, Landmark]:
+    def _seeds(self, view: View) -> Floats:
+        """The known roots, and the new votes that none of those fits well."""
+        known = np.reshape([landmark.root.position[:2] for landmark in self._in_sight], (-1, 2))
+        votes = view.observation.votes
+        fits_none = (votes.squared_mahalanobis(known) > _GOOD_FIT).all(axis=0)
+        return np.vstack([known, votes.place[fits_none]])
+
+    def _associate(self, rosettes: Rosettes) -> dict[int, Landmark]:
         """Each rosette's landmark. A landmark that is left over was a duplicate, or no plant."""
         pairs = _pair(self._in_sight, rosettes)
         landmarks = {row: landmark for landmark, row in pairs.items()}
@@ -165,7 +174,7 @@ class PlantMap:
             and landmark.sightings >= self.settings.confirm_sightings
             and landmark.root.probability > self.settings.least_probability
         )
-        if confirmable:
+        if confirmable and (not landmark.confirmed or landmark.sightings % _RECALL_EVERY == 0):
             self._recall(landmark, by_constellation=not landmark.confirmed)
         if confirmable and not landmark.confirmed:
             landmark.confirmed = True
@@ -203,14 +212,12 @@ class PlantMap:
 
     def _drop_superseded(self, view: View) -> None:
         """Drops the plants that drift has made vague, where a camera now sees the ground itself."""
-        footprint, drift = view.observation.footprint, view.state.drift
-
-        def is_superseded(root: RootEstimate) -> bool:
-            if not visibility(root.position[None], footprint[None]).any():
-                return False
-            return not is_sure(drift.covariance_since(root.drift, root.position))
-
-        self._awaited = [each for each in self._awaited if not is_superseded(each.root)]
+        places = np.reshape([each.root.position for each in self._awaited], (-1, 3))
+        in_view = visibility(places, view.observation.footprint[None])[:, 0] > 0
+        for landmark in list(compress(self._awaited, in_view)):
+            root = landmark.root
+            if not is_sure(view.state.drift.covariance_since(root.drift, root.position)):
+                self._awaited.remove(landmark)
 
     def _emit(self, event: Event) -> None:
         for listener in self._listeners:

@@ -19,7 +19,7 @@ from rumex_perception.poses import Pose, transform_points
 from rumex_perception.rosettes import Votes
 
 _KEPT_DISTANCE = 2.0  # metres driven; over more, drift would smear the votes
-_KEPT_VIEWS, _NEWEST_VIEWS = 24, 8  # for each camera
+_KEPT_VIEWS, _NEWEST_VIEWS = 16, 6  # for each camera
 _EDGE = 0.15  # metres inside a footprint from which a plant is in full view
 _LEAST_VISIBILITY = 1e-3  # so that every vote has some weight
 
@@ -116,6 +116,19 @@ class ViewPool:
         chances = self.visibility(self.votes.center).clip(_LEAST_VISIBILITY) * self.view_weights
         own = chances[np.arange(len(chances)), self.view_of_vote]
         return own / np.maximum(chances.sum(axis=1), 1)
+
+    def sum_by_view(self, values: Floats) -> Floats:
+        """Takes a column for each vote, and gives a column for each view."""
+        return self._reduce_by_view(np.add, values)
+
+    def max_by_view(self, values: Floats) -> Floats:
+        return self._reduce_by_view(np.maximum, values)
+
+    def _reduce_by_view(self, operation: np.ufunc, values: Floats) -> Floats:
+        views, starts = np.unique(self.view_of_vote, return_index=True)
+        reduced = np.zeros((len(values), len(self.views)))
+        reduced[:, views] = operation.reduceat(values, starts, axis=1)
+        return reduced
 
     def visibility(self, places: Floats) -> Floats:
         """One row for each place, and one column for each view."""

@@ -4,7 +4,8 @@ Roots are chosen greedily. Each one is credited only with what it explains bette
 before it, and better than clutter. So a second root inside a rosette needs leaves of its own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from rumex_perception.rosettes.votes import Votes
 
 _TAILS = 2.0  # degrees of freedom of a vote's t distribution: leaves get bent and trodden on
 _ITERATIONS = 2
+_INDEPENDENT = 3.0  # blade lengths between two roots, beyond which they share no leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,44 +30,61 @@ class Rosettes:
     def __len__(self) -> int:
         return len(self.root)
 
+    def __getitem__(self, rows: Any) -> "Rosettes":
+        return Rosettes(*(getattr(self, field.name)[rows] for field in fields(self)))
+
 
 def find_rosettes(votes: Votes, weight: Floats, seeds: Floats, model: PlantModel) -> Rosettes:
     """Searches from `seeds`. A vote's `weight` is 1 if its leaf was seen in a single view."""
     weight, clutter = weight * votes.score, -model.leaf_evidence
     explained = np.full(len(votes), clutter)  # each vote's best log-likelihood so far
     seed_fits = _log_likelihood(votes, seeds)
-    roots, evidence = [], []
-    for _ in range(2 * len(votes)):  # more than enough, since each root explains at least one vote
-        seed, voters = _best_seed(seed_fits, explained, weight, model)
-        if not voters.any():
+    blade = ((seed_fits > clutter) * votes.length).max(axis=1, initial=0)
+    rivals = _distances(seeds, seeds) <= _INDEPENDENT * np.maximum(blade[:, None], blade)
+    all_roots, all_evidence = [np.zeros((0, 2))], [np.zeros((0, len(votes)))]
+    open_seeds = np.arange(len(seeds))
+    for _ in range(2 * len(votes)):  # more than enough, since each round explains at least one vote
+        gains = _gains(seed_fits[open_seeds], explained, weight, model)
+        # A large rosette goes before the small leaves around it, which may be its strays.
+        support = gains @ (weight * votes.length.clip(1e-6))
+        open_seeds, gains, support = (
+            column[support > 0] for column in (open_seeds, gains, support)
+        )
+        if not len(open_seeds):
             break
-        root = seeds[seed : seed + 1]
+        # Seeds that are far apart can't compete for leaves, so the best of each area go together.
+        rank = (-support).argsort(kind="stable").argsort()
+        best = ~(rivals[np.ix_(open_seeds, open_seeds)] & (rank < rank[:, None])).any(axis=1)
+        roots, voters = seeds[open_seeds[best]], (gains[best] > 0) * weight
         for _ in range(_ITERATIONS):
-            root, _ = _refined(root, votes, (weight * voters)[None])
-        fit = _log_likelihood(votes, root)[0]
-        own = weight * (fit > explained)
-        roots.append(root[0])
-        evidence.append((fit - explained).clip(0) * votes.score * (1 + _surround(votes, own)))
-        strays = np.where(_in_canopy(votes, root[0], own, model), -model.stray_evidence, clutter)
-        explained = np.max([explained, fit, strays], axis=0)
-    if not roots:
-        nothing = np.zeros((0, len(votes)))
-        return Rosettes(np.zeros((0, 2)), np.zeros((0, 2, 2)), nothing > 0, nothing)
-    return _settled(
-        np.array(roots), np.array(evidence), votes, weight * (explained > clutter), model
-    )
+            roots, _ = _refined(roots, votes, voters)
+
+        fits = _log_likelihood(votes, roots)
+        own = (fits > explained) * weight
+        all_roots.append(roots)
+        all_evidence.append(
+            np.maximum(fits - explained, 0) * votes.score * (1 + _surround(votes, own))[:, None]
+        )
+        strays = _in_canopy(votes, roots, own, model).any(axis=0)
+        explained = np.maximum(explained, fits.max(axis=0))
+        explained[strays] = np.maximum(explained[strays], -model.stray_evidence)
+
+    roots, evidence = np.vstack(all_roots), np.vstack(all_evidence)
+    if not len(roots):
+        return Rosettes(roots, np.zeros((0, 2, 2)), evidence > 0, evidence)
+    order = (-evidence @ weight).argsort(kind="stable")
+    return _settled(roots[order], evidence[order], votes, weight * (explained > clutter), model)
 
 
-def _best_seed(
-    fits: Floats, explained: Floats, weight: Floats, model: PlantModel
-) -> tuple[int, Bools]:
-    """The seed that adds most, and which votes it explains better than the roots so far."""
-    gains = (fits - explained).clip(0)
-    if (gains @ weight).max() <= model.rosette_cost:
-        # Leaves that nothing explains yet still make a rosette, however weak it is.
-        gains *= explained == -model.leaf_evidence
-    seed = int((gains @ weight).argmax())
-    return seed, gains[seed] > 0
+def _gains(fits: Floats, explained: Floats, weight: Floats, model: PlantModel) -> Floats:
+    """How much better each seed would explain each vote.
+
+    A seed that can't pay for a rosette keeps only the votes that nothing explains yet. Those make
+    a rosette however weak it is.
+    """
+    gains = np.maximum(fits - explained, 0)
+    gains[gains @ weight <= model.rosette_cost] *= explained == -model.leaf_evidence
+    return gains
 
 
 def _settled(
@@ -96,14 +115,21 @@ def _refined(roots: Floats, votes: Votes, weights: Floats) -> tuple[Floats, Floa
     return -(covariance @ total[:, :2, 2:])[..., 0], covariance
 
 
-def _surround(votes: Votes, weight: Floats) -> float:
-    """0 if the leaves all point one way, as strays do, and 1 if they point to all sides alike."""
-    bearings = np.exp(1j * np.arctan2(*(votes.tip - votes.center).T))
-    return float(1 - abs(bearings @ weight) / weight.sum()) ** 2
+def _surround(votes: Votes, weights: Floats) -> Floats:
+    """For each rosette: 0 if its leaves all point one way, as strays do, and 1 if to all sides."""
+    outwards = votes.tip - votes.center
+    directions = outwards / np.hypot(*outwards.T).clip(1e-9)[:, None]
+    return (1 - np.hypot(*(weights @ directions).T) / weights.sum(axis=1).clip(1e-12)) ** 2
 
 
-def _in_canopy(votes: Votes, root: Floats, weight: Floats, model: PlantModel) -> Bools:
-    """Which leaves lie within the rosette that the weighted votes make. Long leaves count most."""
-    tips, centers = (np.hypot(*(points - root).T) for points in (votes.tip, votes.center))
-    weight = weight * votes.length
-    return np.asarray(centers * weight.sum() < model.stray_reach * (tips @ weight))
+def _in_canopy(votes: Votes, roots: Floats, weights: Floats, model: PlantModel) -> Bools:
+    """Which leaves lie within each rosette. Its long leaves count most for its radius."""
+    weights = weights * votes.length
+    radii = (_distances(roots, votes.tip) * weights).sum(axis=1) / weights.sum(axis=1).clip(1e-12)
+    return np.asarray(_distances(roots, votes.center) < model.stray_reach * radii[:, None])
+
+
+def _distances(rows: Floats, columns: Floats) -> Floats:
+    """SciPy has this too, but importing it would slow `rumex detect` down."""
+    x, y = rows[:, :1] - columns[:, 0], rows[:, 1:] - columns[:, 1]
+    return np.sqrt(x * x + y * y)

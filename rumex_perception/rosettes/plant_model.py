@@ -28,9 +28,9 @@ class PlantModel(NamedTuple):
     # The nats from a sure leaf that points straight at a root, in open grass.
     leaf_evidence: float = 5.0
     # The same within a stronger rosette, whose bent and misread leaves point anywhere.
-    stray_evidence: float = 1.1
+    stray_evidence: float = 1.0
     # How far such stray leaves lie from that rosette's root, in radii of the rosette.
-    stray_reach: float = 1.4
+    stray_reach: float = 1.6
     # The nats that a view must give to speak for a rosette. With fewer it speaks against it.
     rosette_cost: float = 2.3
     # The most nats that one view counts for, so that a rosette must show in many views.
