@@ -164,9 +164,7 @@ def show(drive, outcomes):
     reports, places = outcomes["none"]
     errors = hits(drive, places).errors
     print(f"Without a fault, the strikes' median error is {1000 * np.median(errors):.0f} mm.")
-    print(
-        "| Reports | Ids | Error: median, p95 (mm) | Standard deviation (mm) | In the 50%, 95% ellipse |"
-    )
+    print("| Reports | Ids | Error: median, p95 (mm) | Sigma (mm) | In the 50%, 95% ellipse |")
     print("|---" * 5 + "|")
     outward = [each for each in reports if each[0].time < drive.route.legs[0].seconds]
     for name, chosen in {"On the way out": outward, "All": reports}.items():

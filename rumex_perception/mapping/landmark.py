@@ -76,6 +76,10 @@ class Landmark:
         return self.confirmed and self.root.probability > threshold
 
 
+def places_of(landmarks: Sequence[Landmark]) -> Floats:
+    return np.reshape([each.root.position[:2] for each in landmarks], (-1, 2))
+
+
 @dataclass(frozen=True, eq=False)
 class Tracks:
     """The listed plants as parallel arrays, in the fixed frame."""

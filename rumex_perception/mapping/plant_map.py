@@ -17,26 +17,34 @@ from rumex_perception.mapping.dead_reckoning import (
     RobotState,
 )
 from rumex_perception.mapping.events import Confirmed, Ended, Event, Merged, PlantEstimate
-from rumex_perception.mapping.landmark import Landmark, RootEstimate, Tracks, estimate_roots
-from rumex_perception.mapping.memory import PlantMemory, is_sure
+from rumex_perception.mapping.landmark import (
+    Landmark,
+    RootEstimate,
+    Tracks,
+    estimate_roots,
+    places_of,
+)
+from rumex_perception.mapping.memory import PlantMemory
 from rumex_perception.mapping.settings import MapSettings
 from rumex_perception.mapping.steps import ground_shift, length_of
-from rumex_perception.mapping.views import Observation, Sighting, View, ViewPool, visibility
-from rumex_perception.poses import inverse, transform_points
+from rumex_perception.mapping.tool_queue import ToolQueue
+from rumex_perception.mapping.views import Observation, Sighting, View, ViewPool
+from rumex_perception.poses import inverse
 from rumex_perception.rosettes import PlantModel, Rosettes, find_rosettes
 
 _VIEW_WEIGHT = (0.001, 0.5)  # the least and the most; no single frame confirms a plant
 _GOOD_FIT = 1.0  # a squared Mahalanobis distance
 _RECALL_EVERY = 4  # sightings, since searching the memory is slow
+_LEAF_REACH = 0.3  # metres outside a view from which a plant's leaves may reach into it
 _LEFT_BEHIND = 0.8  # metres driven since a plant was last in view
-_TOOL_MARGIN = 0.25  # metres past the tool, for its size and the root's error
-_RANGE = 10.0  # metres from the robot
 
 
 class PlantMap:
     """Any number of cameras may feed one map, but only one at a time."""
 
-    def __init__(self, settings: MapSettings | None = None, model: PlantModel | None = None):
+    def __init__(
+        self, settings: MapSettings | None = None, model: PlantModel | None = None
+    ) -> None:
         self.settings, self._model = settings or MapSettings(), model or PlantModel()
         self.camera_count = 0
         self.resets = 0
@@ -58,8 +66,7 @@ class PlantMap:
         for landmark in self._in_sight:
             self._announce_end(landmark)
         self.odometry, self._pool, self._memory = DeadReckoning(), ViewPool(), PlantMemory()
-        self._in_sight = []
-        self._awaited: list[Landmark] = []  # out of sight, and on their way to the tool
+        self._in_sight, self._tool_queue = [], ToolQueue()
         self._camera_x: dict[int, float] = {}
         self.resets += 1
 
@@ -72,8 +79,10 @@ class PlantMap:
             if lost or state.distance - landmark.last_in_view > _LEFT_BEHIND:
                 self._end(landmark)
         if lost:
-            self._pool, self._awaited = ViewPool(), []
-        self._awaited = [each for each in self._awaited if self._can_reach_tool(each, state)]
+            self._pool, self._tool_queue = ViewPool(), ToolQueue()
+        self._tool_queue.drop_passed(
+            state, min(self._camera_x.values()) - self.settings.tool_distance
+        )
         return state
 
     def observe(
@@ -85,33 +94,18 @@ class PlantMap:
         """
         view = self._view_of(camera, observation, state, seconds)
         self._pool = pool = self._pool.with_view(view)
-        self._drop_superseded(view)
+        self._tool_queue.drop_superseded(view)
         if not self._in_sight and not len(observation.votes):
             return {}
 
         rosettes = find_rosettes(pool.votes, pool.vote_weights, self._seeds(view), self._model)
-        landmarks = self._associate(rosettes)
-        # Only the rosettes that this view adds to are estimated again.
-        new_votes = rosettes.members[:, len(pool.votes) - len(observation.votes) :]
-        in_views = pool.visibility(rosettes.root)
-        has_votes, in_view = new_votes.any(axis=1), in_views[:, -1] > 0
-        rows = [r for r in range(len(rosettes)) if has_votes[r] or (in_view[r] and r in landmarks)]
-        roots = estimate_roots(rosettes[rows], pool, in_views[rows], self._model) if rows else []
-
-        associations = {}
-        for row, root in zip(rows, roots, strict=True):
-            landmark = landmarks.get(row) or self._spawn(root, state)
-            landmark.root, landmark.last_in_view = root, state.distance
-            if has_votes[row] and in_view[row]:
-                self._sight(landmark, view)
-            if has_votes[row]:
-                associations[landmark.id] = observation.sighting(new_votes[row])
-        return associations
+        return self._update(self._associate(rosettes, view), rosettes, view)
 
     def listed(self, state: RobotState) -> Tracks:
         """The plants near the robot whose probability is above the threshold."""
         threshold, robot = self.settings.least_probability, state.map_from_base[:3, 3]
-        plants = [each for each in self._awaited + self._in_sight if each.is_listed(threshold)]
+        near = self._tool_queue.landmarks + self._in_sight
+        plants = [each for each in near if each.is_listed(threshold)]
         if len(plants) > self.settings.max_plants:
             plants.sort(key=lambda each: length_of(each.root.position - robot))
         return Tracks.of(plants[: self.settings.max_plants], state)
@@ -130,19 +124,19 @@ class PlantMap:
 
     def _seeds(self, view: View) -> Floats:
         """The known roots, and the new votes that none of those fits well."""
-        known = np.reshape([landmark.root.position[:2] for landmark in self._in_sight], (-1, 2))
+        known = places_of(self._in_sight)
         votes = view.observation.votes
         fits_none = (votes.squared_mahalanobis(known) > _GOOD_FIT).all(axis=0)
         return np.vstack([known, votes.place[fits_none]])
 
-    def _associate(self, rosettes: Rosettes) -> dict[int, Landmark]:
+    def _associate(self, rosettes: Rosettes, view: View) -> dict[int, Landmark]:
         """Each rosette's landmark. A landmark that is left over was a duplicate, or no plant."""
         pairs = _pair(self._in_sight, rosettes)
         landmarks = {row: landmark for landmark, row in pairs.items()}
-        left_over = [each for each in self._in_sight if each not in pairs]
-        for duplicate, row in _pair(
-            [each for each in left_over if each.confirmed], rosettes
-        ).items():
+        reconsidered = compress(self._in_sight, view.shows(places_of(self._in_sight), _LEAF_REACH))
+        left_over = [each for each in reconsidered if each not in pairs]
+        duplicates = _pair([each for each in left_over if each.confirmed], rosettes)
+        for duplicate, row in duplicates.items():
             if not (duplicate.recognised and landmarks[row].recognised):
                 landmarks[row] = self._merge(duplicate, landmarks[row])
         for landmark in left_over:
@@ -151,6 +145,27 @@ class PlantMap:
                 if landmark in self._in_sight and not landmark.confirmed:
                     self._end(landmark)
         return landmarks
+
+    def _update(
+        self, landmarks: dict[int, Landmark], rosettes: Rosettes, view: View
+    ) -> dict[int, Sighting]:
+        """Estimates the rosettes that the view adds to again, and gives new ones a landmark."""
+        pool, observation = self._pool, view.observation
+        new_votes = rosettes.members[:, len(pool.votes) - len(observation.votes) :]
+        visibility = pool.visibility(rosettes.root)
+        has_votes, in_view = new_votes.any(axis=1), visibility[:, -1] > 0
+        rows = [r for r in range(len(rosettes)) if has_votes[r] or (in_view[r] and r in landmarks)]
+        roots = estimate_roots(rosettes[rows], pool, visibility[rows], self._model) if rows else []
+
+        sightings = {}
+        for row, root in zip(rows, roots, strict=True):
+            landmark = landmarks.get(row) or self._spawn(root, view.state)
+            landmark.root, landmark.last_in_view = root, view.state.distance
+            if has_votes[row] and in_view[row]:
+                self._sight(landmark, view)
+            if has_votes[row]:
+                sightings[landmark.id] = observation.sighting(new_votes[row])
+        return sightings
 
     def _merge(self, one: Landmark, other: Landmark) -> Landmark:
         """Merges duplicate landmarks, keeping the older of their listed ids."""
@@ -167,6 +182,7 @@ class PlantMap:
         return landmark
 
     def _sight(self, landmark: Landmark, view: View) -> None:
+        """Counts a sighting, which may confirm the landmark."""
         landmark.sightings += 1
         landmark.last_seen = view.state
         confirmable = (
@@ -191,13 +207,13 @@ class PlantMap:
         if old_id is not None:
             self._emit(Merged(landmark.id, old_id))
             landmark.id, landmark.recognised = old_id, True
-            self._awaited = [each for each in self._awaited if each.id != old_id]
+            self._tool_queue.discard(old_id)
 
     def _end(self, landmark: Landmark) -> None:
         if landmark.is_listed(self.settings.least_probability):
             self._recall(landmark, by_constellation=True)
             self._memory.add(landmark)
-            self._awaited.append(landmark)
+            self._tool_queue.add(landmark)
         self._in_sight.remove(landmark)
         self._announce_end(landmark)
 
@@ -205,29 +221,15 @@ class PlantMap:
         listed = landmark.is_listed(self.settings.least_probability)
         self._emit(Ended(landmark.id, PlantEstimate.of(landmark) if listed else None))
 
-    def _can_reach_tool(self, landmark: Landmark, state: RobotState) -> bool:
-        offset = transform_points(inverse(state.map_from_base), landmark.root.position)
-        tool = min(self._camera_x.values()) - self.settings.tool_distance
-        return bool(offset[0] > tool - _TOOL_MARGIN and length_of(offset) < _RANGE)
-
-    def _drop_superseded(self, view: View) -> None:
-        """Drops the plants that drift has made vague, where a camera now sees the ground itself."""
-        places = np.reshape([each.root.position for each in self._awaited], (-1, 3))
-        in_view = visibility(places, view.observation.footprint[None])[:, 0] > 0
-        for landmark in list(compress(self._awaited, in_view)):
-            root = landmark.root
-            if not is_sure(view.state.drift.covariance_since(root.drift, root.position)):
-                self._awaited.remove(landmark)
-
     def _emit(self, event: Event) -> None:
         for listener in self._listeners:
             listener(event)
 
 
 def _pair(landmarks: Sequence[Landmark], rosettes: Rosettes) -> dict[Landmark, int]:
-    if not landmarks:
-        return {}
-    places: Floats = np.array([landmark.root.position[:2] for landmark in landmarks])
-    covariances = np.array([landmark.root.covariance[:2, :2] for landmark in landmarks])
-    pairs = associate(places[:, None] - rosettes.root, covariances[:, None] + rosettes.covariance)
+    """The surer of a pair sets its gate, so a vague rosette can't draw an id from its plant."""
+    own = np.reshape([each.root.covariance[:2, :2] for each in landmarks], (-1, 1, 2, 2))
+    is_surer = np.linalg.det(own) < np.linalg.det(rosettes.covariance)
+    covariances = 2 * np.where(is_surer[..., None, None], own, rosettes.covariance)
+    pairs = associate(places_of(landmarks)[:, None] - rosettes.root, covariances)
     return {landmarks[index]: row for index, row in pairs.items()}

@@ -68,6 +68,9 @@ class View:
     # A weight of 1 is `confirm_time` or `confirm_distance`.
     weight: float
 
+    def shows(self, places: Floats, margin: float = 0.0) -> Bools:
+        return distance_inside(places, self.observation.footprint[None])[:, 0] > -margin
+
 
 @dataclass(frozen=True, eq=False)
 class ViewPool:
@@ -78,8 +81,10 @@ class ViewPool:
         views = [each for each in self.views if each.state.distance > oldest] + [view]
         own = [each for each in views if each.camera == view.camera]
         if len(own) > _KEPT_VIEWS:
-            # Thinning where views are closest keeps a long stop from erasing the way there.
-            row = np.diff([each.state.distance for each in own[: 1 - _NEWEST_VIEWS]]).argmin()
+            # Dropping the view that leaves the smallest gap keeps the approach through a long stop.
+            older = own[: 1 - _NEWEST_VIEWS]
+            distances = np.array([oldest, *(each.state.distance for each in older)])
+            row = (distances[2:] - distances[:-2]).argmin()
             dropped, successor = own[row : row + 2]
             weight = min(dropped.weight + successor.weight, 1)
             views[views.index(successor)] = replace(successor, weight=weight)
@@ -131,15 +136,15 @@ class ViewPool:
         return reduced
 
     def visibility(self, places: Floats) -> Floats:
-        """One row for each place, and one column for each view."""
+        """For each place and view: 0 outside it, rising to 1 where most of a plant shows."""
         footprints = np.array([view.observation.footprint for view in self.views])
-        return visibility(places, footprints)
+        return (distance_inside(places, footprints) / _EDGE).clip(0, 1)
 
 
-def visibility(places: Floats, footprints: Floats) -> Floats:
-    """For each place and footprint: 0 outside, rising to 1 where most of a plant is in view."""
+def distance_inside(places: Floats, footprints: Floats) -> Floats:
+    """From each place to each footprint's nearest edge, in metres. It is negative outside."""
     corners = footprints[..., :2].transpose(1, 0, 2)
     edges = np.roll(corners, -1, axis=0) - corners
     inwards = edges[..., ::-1] * (-1, 1) / np.linalg.norm(edges, axis=2, keepdims=True).clip(1e-9)
     inside = inwards @ places[:, :2].T - (inwards * corners).sum(axis=2, keepdims=True)
-    return (inside.min(axis=0).T / _EDGE).clip(0, 1)
+    return inside.min(axis=0).T

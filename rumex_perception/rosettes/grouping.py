@@ -15,6 +15,7 @@ from rumex_perception.rosettes.votes import Votes
 
 _TAILS = 2.0  # degrees of freedom of a vote's t distribution: leaves get bent and trodden on
 _ITERATIONS = 2
+_ONE_LEAF = 0.5  # the weight of a leaf with a middling score
 _INDEPENDENT = 3.0  # blade lengths between two roots, beyond which they share no leaves
 
 
@@ -97,7 +98,10 @@ def _settled(
         kept = members.any(axis=1)
         members, evidence = members[kept], evidence[kept]
         roots, covariance = _refined(roots[kept], votes, members * weight)
-    blade = members @ (weight * votes.length) / (members @ weight)
+    total = members @ weight
+    # Leaves that are barely weighted, as at the edge of a view, still say as much as one leaf.
+    covariance *= np.minimum(total / _ONE_LEAF, 1)[:, None, None]
+    blade = members @ (weight * votes.length) / total
     shared = (model.shared_error * blade)[:, None, None] ** 2 * np.eye(2)
     return Rosettes(roots, covariance + shared, members, evidence)
 

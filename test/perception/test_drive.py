@@ -58,10 +58,11 @@ def test_depth_on_a_closed_sward_makes_no_root_worse(sward):
     assert with_depth.errors == pytest.approx(without.errors, abs=1e-6)
 
 
-@pytest.mark.parametrize(("rate", "speed"), [(30, 1.0), (6, 1.0), (3, 0.5), (5, 0.1)])
+@pytest.mark.parametrize(("rate", "speed"), [(30, 1.0), (6, 1.0), (3, 0.5), (5, 0.1), (10, 0.2)])
 def test_any_frame_rate_and_speed_will_do(rate, speed):
     drive = replace(NO_DEPTH, rate=rate, route=out_and_back(3, speed=speed))
-    assert scored(drive).ids == [1, 1, 1, 1]
+    result = scored(drive)
+    assert result.ids == [1, 1, 1, 1] and result.errors.max() < 0.07
 
 
 @pytest.mark.parametrize("rate", [10, 30])

@@ -1,11 +1,8 @@
 """A 1280x720 camera at 30 Hz with depth and TF, at 0.5 m/s over ground that repeats every metre."""
 
 import time
-from dataclasses import replace
 
-import cv2
 import numpy as np
-from support.oracle import picture_of
 from support.ros_detector import OPTICAL, header, info_message, tf_message
 
 from rumex_perception.poses import level_pose
@@ -20,34 +17,18 @@ from rumex_training.synthesis.drive import (
 )
 
 RATE, FRAMES = 30, 60
-ORACLE_SIZE = (640, 360)
 
 
 class Treadmill:
-    """With `leaves`, that many true ones are written into each picture, for the oracle model."""
-
-    def __init__(self, leaves=None):
+    def __init__(self):
         roots = np.array([[250.0, 400], [750, 900]])
         picture, _ = draw_scene(
             np.random.default_rng(0), (1000, 1300), roots=roots, leaf_length=170
         )
-        spots = np.indices((3, 4)).reshape(2, -1).T * (1 / 3, 0.3) + (0, -0.45)
-        metre = Pasture(spots if (leaves or 0) > 12 else [(0, 0), (0.5, 0.1)], blade=0.1)
-        repeated = np.vstack([np.add(metre.leaves, (x, 0, 0)) for x in range(4)])
-        pasture = replace(metre, given_leaves=repeated, turf=Turf(picture, 1000, (0, -0.65)))
+        pasture = Pasture([], turf=Turf(picture, 1000, (0, -0.65)))
         camera = SimulatedCamera(size=(1280, 720))
         self.drive = SimulatedDrive(out_and_back(9, bend=0), pasture, [camera])
-        self.pictures = [self._picture(2 + frame / RATE, leaves) for frame in range(FRAMES)]
-
-    def _picture(self, moment, count):
-        picture = self.drive.picture(moment)
-        if count:
-            leaves = self.drive.leaves(moment)
-            nearest = np.argsort(np.abs(leaves.center - (640, 360)).max(axis=1))[:count]
-            halved = leaves[nearest].transformed(0.5 * np.eye(2, 3))
-            table = picture_of(halved, np.zeros((64, 23, 3), np.uint8))
-            picture[:128, :46] = cv2.resize(table, (46, 128), interpolation=cv2.INTER_NEAREST)
-        return picture
+        self.pictures = [self.drive.picture(2 + frame / RATE) for frame in range(FRAMES)]
 
     def feed(self, rig):
         """A function that sends the next frame to a rig whose camera is connected."""
