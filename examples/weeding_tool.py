@@ -33,7 +33,7 @@ class Tool:
     reach: float = 0.5  # metres to either side
     lead_time: float = 0.2  # seconds from the order to the strike
     tolerance: float = 0.1  # metres by which it may miss a root
-    max_deviation: float = 0.12  # metres; a root that is less certain is left alone
+    max_deviation: float = 0.12  # metres; a root with a larger standard deviation is not struck
 
 
 class Root(NamedTuple):
@@ -50,7 +50,7 @@ class Decision(NamedTuple):
 
 @dataclass
 class Approach:
-    """One root's way towards the tool."""
+    """One root on its approach to the tool."""
 
     root: Root
     stamp: float
@@ -62,7 +62,7 @@ class Approach:
         self.root, self.stamp = root, stamp
 
     def place_at(self, time: float) -> np.ndarray:
-        """Not from the latest TF, which may have jumped since the list was made."""
+        """Extrapolates from the last lists, because TF may have jumped since they were made."""
         velocity = np.median(self.velocities, axis=0) if self.velocities else 0
         return self.root.on_robot + velocity * (time - self.stamp)
 
@@ -88,7 +88,7 @@ class Planner:
         return [Decision(name, each.root.on_robot[1], "no longer listed") for name, each in awaited]
 
     def forget_ids(self) -> None:
-        """A detector that starts again counts from 0. The struck places still hold."""
+        """A restarted detector numbers its plants from 0, so only the struck places are kept."""
         self.struck = {f"earlier {n}": place for n, place in enumerate(self.struck.values())}
         self.approaches = {}
 

@@ -13,15 +13,15 @@ from rumex_perception.arrays import Bools, Floats, Size
 from rumex_perception.errors import RumexError
 from rumex_perception.localization.faults import Fault
 
-# The most coefficients that OpenCV takes. Drivers send fewer, or pad them with zeros.
+# How many coefficients OpenCV takes for each model. Drivers send fewer, or pad them with zeros.
 _COEFFICIENTS = {"plumb_bob": 14, "rational_polynomial": 14, "equidistant": 4}
 _GRID = (32, 20)
-_WIDEST = np.radians(85)  # from the optical axis
+_WIDEST = np.radians(85)  # the largest angle of a ray from the optical axis
 _NEWTON_STEPS = 20
-_LAST_STEP = 0.0002  # the error that is left after a step is about its square
+_LAST_STEP = 0.0002  # Newton's method stops here, as the error left is about its square
 _NO_MOTION = np.zeros(3)
 _CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-6)  # steps, pixels
-_MARGIN = 0.1  # of the frame, on each side; a leaf that the edge cuts has keypoints there
+_MARGIN = 0.1  # a share of the frame; truncated leaves have keypoints this far outside it
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +70,13 @@ class CameraModel:
         """
         wanted = np.asarray(pixels, float) - 0.5
         if len(wanted) and self._is_mild:
-            low, high = self._surroundings
+            low, high = self._frame_with_margin
             if ((low <= wanted) & (wanted <= high)).all():
                 return self._undistorted(wanted)
         return self._solved(wanted)
 
     def _undistorted(self, wanted: Floats) -> Floats:
-        """By OpenCV's iteration, which is quick, but ends far from the answer for a strong lens."""
+        """Uses OpenCV's iteration, which is quick but does not converge for a strong lens."""
         ideal: Any = cv2.undistortImagePoints(
             wanted[:, None], self.intrinsics, self.distortion, None, _CONVERGED
         )
@@ -85,20 +85,20 @@ class CameraModel:
         return rays
 
     @cached_property
-    def _surroundings(self) -> Floats:
+    def _frame_with_margin(self) -> Floats:
         return np.outer((-_MARGIN, 1 + _MARGIN), self.size)
 
     @cached_property
     def _is_mild(self) -> bool:
-        """Whether OpenCV finds the true rays all over the frame and its surroundings."""
-        low, high = self._surroundings
+        """Whether OpenCV finds the true rays all over the frame and its margin."""
+        low, high = self._frame_with_margin
         wanted = np.dstack(np.meshgrid(*np.linspace(low, high, 33).T)).reshape(-1, 2)
         return not self.fisheye and np.allclose(
             self._undistorted(wanted), self._solved(wanted), rtol=0, atol=1e-6
         )
 
     def _solved(self, wanted: Floats) -> Floats:
-        """By Newton's method."""
+        """Inverts the projection by Newton's method."""
         rays = self._radial_guess(wanted)
         unsolved = np.arange(len(rays))
         for _ in range(_NEWTON_STEPS):
@@ -130,7 +130,7 @@ class CameraModel:
         pixels, jacobian = project(
             rays[:, None], _NO_MOTION, _NO_MOTION, self.intrinsics, self.distortion
         )
-        first = 11 if self.fisheye else 3  # the columns of the translation, which moves a ray alike
+        first = 11 if self.fisheye else 3  # the derivatives by translation equal those by x and y
         return pixels.reshape(-1, 2), jacobian[:, first : first + 2].reshape(-1, 2, 2)
 
     def _normalised(self, pixels: Floats) -> Floats:
@@ -146,7 +146,7 @@ class CameraModel:
 
     @cached_property
     def _radial_table(self) -> tuple[Floats, Floats]:
-        """True radii and the distorted ones, for as long as those grow."""
+        """Undistorted radii and their distorted ones, up to where the lens model folds back."""
         radii = np.tan(np.linspace(0, _WIDEST, 512))
         right, left = (
             self._normalised(self._project(np.outer(radii, (side, 0, 0)) + np.eye(3)[2])[0])[:, 0]
@@ -158,7 +158,7 @@ class CameraModel:
 
 
 def _solve(matrices: Floats, vectors: Floats) -> Floats:
-    """By Cramer's rule, because one singular 2 x 2 must not stop the others."""
+    """Uses Cramer's rule, because NumPy's solver would raise for one singular matrix."""
     (a, b, c, d), (x, y) = matrices.reshape(-1, 4).T, vectors.T
     with np.errstate(all="ignore"):
         return np.column_stack([d * x - b * y, a * y - c * x]) / (a * d - b * c)[:, None]

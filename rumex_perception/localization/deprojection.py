@@ -35,7 +35,7 @@ class Extrinsics:
 
     @property
     def height(self) -> float:
-        """Of the lens above the ground plane."""
+        """The height of the lens above the ground plane."""
         return float(self.base_from_camera[2, 3] + self.base_height)
 
     def depth_to(self, rays: Floats, level: Floats | float = 0.0) -> Floats:
@@ -45,12 +45,12 @@ class Extrinsics:
         return np.where((z > 0) & (z < FARTHEST), z, np.nan)
 
     def on_ground(self, rays: Floats, level: Floats | float = 0.0) -> Floats:
-        """Those same places, in the base frame."""
+        """Where rays come down to `level` above the ground plane, in the base frame."""
         return transform_points(self.base_from_camera, rays * self.depth_to(rays, level)[..., None])
 
     def check(self) -> Fault | None:
         """A fault if the camera can't see the ground, with the likeliest cause."""
-        rises = self.base_from_camera[2, :3].tolist()  # of the camera's three axes
+        rises = self.base_from_camera[2, :3].tolist()  # how far each camera axis points up
         x_dip, _, dip = (-math.degrees(math.asin(max(-1, min(rise, 1)))) for rise in rises)
         if self.height < _LEAST_HEIGHT:
             cause = (

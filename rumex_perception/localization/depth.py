@@ -1,4 +1,4 @@
-"""A depth image, read only where it is asked for."""
+"""A depth image. Only the pixels that are asked for are converted to metres."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Depth:
 
     @classmethod
     def aligned_to(cls, message: Any, size: Size, frame_id: str) -> Depth | Fault:
-        """The message's depth, if it can be read and belongs to a colour image like this."""
+        """The message's depth, if it is readable and has the colour image's size and frame."""
         try:
             depth = cls.from_message(message)
         except BadImage as error:
@@ -52,12 +52,12 @@ class Depth:
         columns, rows = np.floor(pixels).astype(int).T[:, None] + _NEIGHBOURS
         samples = self._stored(columns, rows[:, None]).reshape(_NEIGHBOURS.size**2, -1)
         valid = (samples > 0).sum(axis=0)
-        middle = -((valid + 1) // 2)  # from the end, since the invalid sort first
+        middle = -((valid + 1) // 2)  # counted from the end, since invalid values sort first
         medians = np.sort(samples.T)[np.arange(len(pixels)), middle]
         return np.where(valid >= _FEWEST_VALID, medians * np.float32(self.unit), np.nan)
 
     def _stored(self, columns: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
-        """Not above 0 where invalid or outside the image. The arguments broadcast."""
+        """Raw values, 0 or less where invalid or outside the image. The arguments broadcast."""
         height, width = self.values.shape
         inside = ((columns >= 0) & (columns < width)) & ((rows >= 0) & (rows < height))
         values = self.values.take(rows * width + columns, mode="clip")

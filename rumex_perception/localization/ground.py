@@ -49,7 +49,7 @@ class GroundSamples:
         return np.where(levels < -_DEPTH_NOISE, levels, 0)
 
     def worst_level(self) -> float | None:
-        """The level of the frame's quarter that is farthest from the ground plane."""
+        """The ground's level in whichever quarter of the frame is farthest from the plane."""
         levels = [_level_of_area(self.level[self.quarter == index]) for index in range(4)]
         return max((level for level in levels if not np.isnan(level)), key=abs, default=None)
 

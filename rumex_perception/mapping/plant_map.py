@@ -54,7 +54,7 @@ class PlantMap:
         self.reset()
 
     def add_camera(self) -> int:
-        """The number by which a new camera's readings are to be known."""
+        """Returns the number that the new camera passes to `move` and `observe`."""
         self.camera_count += 1
         return self.camera_count - 1
 
@@ -80,9 +80,8 @@ class PlantMap:
                 self._end(landmark)
         if lost:
             self._pool, self._tool_queue = ViewPool(), ToolQueue()
-        self._tool_queue.drop_passed(
-            state, min(self._camera_x.values()) - self.settings.tool_distance
-        )
+        tool_x = min(self._camera_x.values()) - self.settings.tool_distance
+        self._tool_queue.drop_passed(state, tool_x)
         return state
 
     def observe(
@@ -130,7 +129,7 @@ class PlantMap:
         return np.vstack([known, votes.place[fits_none]])
 
     def _associate(self, rosettes: Rosettes, view: View) -> dict[int, Landmark]:
-        """Each rosette's landmark. A landmark that is left over was a duplicate, or no plant."""
+        """Pairs rosettes with landmarks. A landmark left over was a duplicate, or no plant."""
         pairs = _pair(self._in_sight, rosettes)
         landmarks = {row: landmark for landmark, row in pairs.items()}
         reconsidered = compress(self._in_sight, view.shows(places_of(self._in_sight), _LEAF_REACH))
@@ -153,7 +152,7 @@ class PlantMap:
         pool, observation = self._pool, view.observation
         new_votes = rosettes.members[:, len(pool.votes) - len(observation.votes) :]
         visibility = pool.visibility(rosettes.root)
-        has_votes, in_view = new_votes.any(axis=1), visibility[:, -1] > 0
+        has_votes, in_view = new_votes.sum(axis=1) > 0, visibility[:, -1] > 0
         rows = [r for r in range(len(rosettes)) if has_votes[r] or (in_view[r] and r in landmarks)]
         roots = estimate_roots(rosettes[rows], pool, visibility[rows], self._model) if rows else []
 

@@ -12,13 +12,11 @@ from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_va
 from rumex_perception.camera.settings import NAME_PATTERN, CameraSettings
 from rumex_perception.localization import Extrinsics
 from rumex_perception.poses import BODY_TO_OPTICAL, pose_from, quaternion_from
+from rumex_perception.site.settings import DETECTOR_OUTPUTS
 
 RosName = Annotated[str, Field(pattern=r"^/?([A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*)?$")]
 Metres = Annotated[float, Field(ge=-10, le=10)]
 Degrees = Annotated[float, Field(ge=-360, le=360)]
-
-# With several cameras, each camera's name becomes a topic name beside these.
-_DETECTOR_OUTPUTS = ("leaves", "keypoints", "overlay", "markers", "plants", "ready")
 
 
 def without_empty_sections(sections: dict[str, Any]) -> dict[str, Any]:
@@ -116,10 +114,10 @@ def check_no_conflicts(cameras: Sequence[SiteCamera], robot_namespace: str) -> N
     for name in names:
         if names.count(name) > 1:
             raise ValueError(f"Two cameras are named {name}. Give each its own name")
-        if name in _DETECTOR_OUTPUTS:
+        if name in DETECTOR_OUTPUTS:
             raise ValueError(
                 f"A camera can't be named {name}, which is one of the detector's topics "
-                f"({', '.join(_DETECTOR_OUTPUTS)}). Choose another name"
+                f"({', '.join(DETECTOR_OUTPUTS)}). Choose another name"
             )
     _refuse_shared("serial", cameras, lambda camera: filter(None, [camera.camera.serial]))
     _refuse_shared("topic", cameras, lambda camera: camera.topics(robot_namespace).values())

@@ -13,6 +13,8 @@ from rumex_perception.inference.backends import BackendName
 from rumex_perception.localization import LocalizerSettings
 
 MAX_CAMERAS = 4
+# With several cameras, each camera's name becomes a topic name beside these.
+DETECTOR_OUTPUTS = ("leaves", "keypoints", "overlay", "markers", "plants", "ready")
 
 
 class DetectorSettings(LocalizerSettings, frozen=True, extra="forbid", coerce_numbers_to_str=True):
@@ -95,6 +97,8 @@ class NodeSettings(DetectorSettings, frozen=True):
             raise ValueError("give names of letters, digits and _, separated by commas alone")
         if len(set(names)) < len(names) or len(names) > MAX_CAMERAS:
             raise ValueError(f"give up to {MAX_CAMERAS} different names")
+        if len(names) > 1 and (taken := set(names).intersection(DETECTOR_OUTPUTS)):
+            raise ValueError(f"'{taken.pop()}' is one of the detector's topics; rename the camera")
         return text
 
     @property

@@ -222,6 +222,7 @@ def test_the_lifecycle(rig, spot_model):
     [
         ({"model": "/no/such/model"}, "no model at /no/such/model"),
         ({"threshold": "7.5"}, "threshold"),
+        ({"cameras": "left,plants"}, "one of the detector's topics"),
         ({"params_file": "/no/such.yaml"}, "no params_file at /no/such.yaml"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Keeps a node's ROS parameters and a pydantic model of its settings the same."""
+"""Keeps a node's ROS parameters in step with a pydantic model of its settings."""
 
 import logging
 from collections.abc import Callable, Container

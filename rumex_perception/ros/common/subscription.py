@@ -48,7 +48,7 @@ class QosMatchingSubscription:
         if offered is None or offered == self._following:
             return
         if self._subscription is not None:
-            # The topic can take another type only once the executor has let go of this one.
+            # The next poll subscribes again, once the old subscription's type is released.
             self._unsubscribe()
             return
         kind, reliability = self._following = offered

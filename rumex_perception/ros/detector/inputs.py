@@ -77,7 +77,7 @@ class Inputs:
             yield Fault("location", "no calibration", self._why_no_camera)
 
     def conflict(self) -> Fault | None:
-        """Frames of two cameras can't be told apart, and would place plants where none are."""
+        """A fault if two cameras share a topic, since their frames would misplace plants."""
         for subscription in self.image, self.depth, self.info:
             if subscription.publisher_count > 1:
                 text = (

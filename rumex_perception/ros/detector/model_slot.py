@@ -1,4 +1,4 @@
-"""The model that is running. Another takes its place only once that has loaded and passed."""
+"""The running model. A new one replaces it only after loading and passing its self-check."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -38,7 +38,7 @@ class ModelSlot:
             self.detector = _tuned(self.detector, settings)
 
     def follow_activation(self, settings: DetectorSettings) -> None:
-        """Change to a model that `rumex activate` has chosen since, unless one is named."""
+        """Loads the model that `rumex activate` last chose, unless the settings name one."""
         if self.detector is None or settings.model:
             return
         try:
