@@ -36,7 +36,7 @@ class Thumbnail:
 
     @cached_property
     def texture(self) -> Raster:
-        """Fine detail at a fixed contrast, so that a change of exposure does not look like motion."""
+        """Fine detail at a fixed contrast, so that a change of exposure is not seen as motion."""
         detail = self.grey - cv2.blur(self.grey, (9, 9))
         deviation = float(cv2.meanStdDev(detail)[1][0, 0])
         return (detail * (40 / (deviation + 1e-3)) + 128).clip(0, 255).astype(np.uint8)

@@ -5,14 +5,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from rumex_perception.arrays import RgbImage
 from rumex_perception.poses import level_pose, transform_points
 from rumex_perception.recordings.bag.messages import COMPRESSED_IMAGE, IMAGE
 from rumex_perception.recordings.bag.robot_messages import CAMERA_INFO, FIX, TF
-from rumex_perception.recordings.bag.writer import Fields, header, open_mcap, transform
+from rumex_perception.recordings.bag.writer import (
+    Fields,
+    header,
+    jpeg_image,
+    open_mcap,
+    raw_image,
+    transform,
+)
 from rumex_training.synthesis.drive.frames import SimulatedFrame, frames_of
 from rumex_training.synthesis.drive.route import TICK
 from rumex_training.synthesis.drive.simulation import SimulatedDrive
@@ -101,15 +107,5 @@ def _frame(
     info: Fields = vars(camera.info) | {"roi": {}} | stamped
     yield Record(f"{_ROBOT}/sensors/{camera.name}/color/camera_info", CAMERA_INFO, recorded, info)
     topic = f"{camera.name}/image" if len(drive.cameras) > 1 else "image"
-    kind, fields = (COMPRESSED_IMAGE, _jpeg(image)) if jpeg else (IMAGE, _raw(image))
+    kind, fields = (COMPRESSED_IMAGE, jpeg_image(image)) if jpeg else (IMAGE, raw_image(image))
     yield Record(f"{_ROBOT}/rumex_record/{topic}", kind, recorded, fields | stamped)
-
-
-def _raw(image: RgbImage) -> Fields:
-    height, width = image.shape[:2]
-    return {"height": height, "width": width, "encoding": "rgb8", "step": 3 * width, "data": image}
-
-
-def _jpeg(image: RgbImage) -> Fields:
-    _, data = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
-    return {"format": "rgb8; jpeg compressed bgr8", "data": data}
