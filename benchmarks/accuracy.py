@@ -14,13 +14,29 @@ import sites
 from roots import root_errors
 
 from rumex_perception.detector import Detector
+from rumex_perception.formats.jsonl import at_threshold
 from rumex_perception.imaging.photos import read_photo
 from rumex_training.data.datasets import read_labelled
 from rumex_training.evaluation.metrics import LOWEST_SCORE, precision_and_recall, score
-from rumex_training.evaluation.plants import dock_ap, false_plants_per_100
+from rumex_training.evaluation.plants import (
+    dock_ap,
+    false_plants_per_100,
+    plant_recall_and_precision,
+)
 from rumex_training.network.base import FLIPS
 
-ROWS = ("field", "camera", "sizes", "meadow", "clips", "lawn", "tiles", "roots", "rumexleaves")
+ROWS = (
+    "field",
+    "camera",
+    "sizes",
+    "meadow",
+    "clips",
+    "look_alikes",
+    "lawn",
+    "tiles",
+    "roots",
+    "rumexleaves",
+)
 
 
 class Scorer:
@@ -44,6 +60,14 @@ class Scorer:
 
     def clips(self):
         return self._docks("clips")
+
+    def look_alikes(self):
+        figures = {}
+        for kind in "other", "clover", "rig", "dock":
+            paths = sorted((self.data / "look_alikes" / kind).glob("*.jpg"))
+            found = [bool(self.detector.process(read_photo(path)).plants) for path in paths]
+            figures[f"Look-alikes, {len(paths)} {kind}: with a plant, %"] = 100 * np.mean(found)
+        return figures
 
     def lawn(self):
         frames = read_labelled(self._split / "lawn_weeds", "test")
@@ -94,7 +118,10 @@ class Scorer:
     def _docks(self, site):
         images = [entry.image for entry in sites.halves(self.data / site)[1]]
         found = [self.sensitive.detect(image.read()) for image in images]
-        return {f"{site}: dock_ap": dock_ap([image.labels for image in images], found)}
+        truths = [image.labels for image in images]
+        reported = [at_threshold(leaves, self.detector.threshold) for leaves in found]
+        scores = plant_recall_and_precision(truths, reported) | {"dock_ap": dock_ap(truths, found)}
+        return {f"{site}: {name}": value for name, value in scores.items()}
 
     @cached_property
     def _field(self):

@@ -49,7 +49,7 @@ def figures(model, site, data):
     with tempfile.TemporaryDirectory() as scratch:
         scorer = Scorer(data, Detector.open(model), Path(scratch))
         scores = getattr(scorer, site)() | (scorer.field() if site == "lawn" else {})
-    wanted = ("obb_map50", "poks_map", "dock_ap", "per 100")
+    wanted = ("obb_map50", "poks_map", "plant_recall", "plant_precision", "dock_ap", "per 100")
     return {name: value for name, value in scores.items() if name.endswith(wanted)}
 
 

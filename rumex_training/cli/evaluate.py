@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from rumex_perception.batch import ProcessedFrame, detect_frames, threads_for
 from rumex_perception.cli.options import ModelOption, RegionOption, TopicOption
@@ -25,7 +25,7 @@ from rumex_training.data.cvat.photos import stored_frame
 from rumex_training.data.datasets import Dataset, Entry, labelled_only
 from rumex_training.evaluation.metrics import LOWEST_SCORE
 from rumex_training.evaluation.predictions import read_predictions, within
-from rumex_training.evaluation.scorecard import FALSE_PLANTS, ScoredImage, scorecard
+from rumex_training.evaluation.scorecard import FALSE_PLANTS, ScoredImage, plant_curve, scorecard
 from rumex_training.labels.labels import Labels
 
 _NO_DOCK = Labels.of(Leaves.empty())
@@ -73,12 +73,15 @@ def evaluate(
         scores = {name: scorecard(group, predictor.threshold) for name, group in groups.items()}
         if not isinstance(truth, Field) and _docks_in(truth) and "dock_ap" not in scores["all"]:
             raise RumexError(f"Every dock of {data} lies outside the region. Give another --roi.")
+        curve = plant_curve(groups["all"])
         if draft:
-            draft.write_text(json.dumps(scores["all"], indent=2) + "\n", encoding="utf-8")
+            figures = scores["all"] | ({"plant_curve": curve} if curve else {})
+            draft.write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")
     Console().print(_table(scores))
-    if scores["all"].keys() != {"dock_ap"}:
-        counted = "False plants" if FALSE_PLANTS in scores["all"] else "Precision and recall"
-        console.print(f"{counted} are of the leaves that score above {predictor.threshold:g}.")
+    if curve:
+        Console().print("", _curve_table(curve))
+    counted = "False plants" if FALSE_PLANTS in scores["all"] else "Precision and recall"
+    console.print(f"{counted} are of the leaves that score above {predictor.threshold:g}.")
 
 
 class _LiveModel:
@@ -184,4 +187,11 @@ def _table(scores: dict[str, dict[str, float]]) -> Table:
         table.add_column(group, justify="right")
     for metric in scores["all"]:
         table.add_row(metric, *(f"{c[metric]:.2f}" if metric in c else "" for c in scores.values()))
+    return table
+
+
+def _curve_table(curve: list[dict[str, float]]) -> Table:
+    table = Table(*(Column(name, justify="right") for name in curve[0]), box=None)
+    for point in curve:
+        table.add_row(*(f"{value:.1f}" for value in point.values()))
     return table

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from rumex_perception.arrays import Bools
 from rumex_perception.leaves import Leaves
 from rumex_perception.plants import FrameDetections
 from rumex_training.evaluation.matching import FALSE, IGNORED, TRUE, Outcomes
@@ -21,20 +22,44 @@ def dock_ap(truths: Sequence[Labels], predictions: Sequence[Leaves]) -> float:
     return 100 * average_precision(outcomes[by_score(found)], docks, every_recall)
 
 
+def plant_recall_and_precision(
+    truths: Sequence[Labels], frames: Sequence[FrameDetections]
+) -> dict[str, float]:
+    """The percentages of docks with a plant's leaf on them, and of plants that are on a dock."""
+    found, right = [], []
+    for truth, frame in zip(truths, frames, strict=True):
+        on_dock = _in_boxes(truth, frame.leaves)
+        found += on_dock.any(axis=0).tolist()
+        right += [on_dock[list(plant.leaves)].any() for plant in frame.plants]
+    return {
+        "plant_recall": 100 * sum(found) / max(len(found), 1),
+        "plant_precision": 100 * int(sum(right)) / max(len(right), 1),
+    }
+
+
 def false_plants_per_100(dock_free: Sequence[FrameDetections]) -> float:
     return 100 * sum(len(frame.plants) for frame in dock_free) / len(dock_free)
 
 
 def _match(truth: Labels, found: Leaves) -> Outcomes:
     """The first leaf in a dock's box is a true positive, and further leaves there are ignored."""
-    boxes = [box.astype(np.float32) for box in truth.docks]
     outcomes = np.full(len(found), FALSE)
     hit: set[int] = set()
-    for row, center in enumerate(found.center.tolist()):
-        around = {n for n, box in enumerate(boxes) if cv2.pointPolygonTest(box, center, False) >= 0}
+    for row, in_boxes in enumerate(_in_boxes(truth, found)):
+        around = set(np.flatnonzero(in_boxes).tolist())
         if around - hit:
             hit.add(min(around - hit))
             outcomes[row] = TRUE
         elif around:
             outcomes[row] = IGNORED
     return outcomes
+
+
+def _in_boxes(truth: Labels, leaves: Leaves) -> Bools:
+    """Whether each leaf's centre lies in each dock's box."""
+    boxes = [box.astype(np.float32) for box in truth.docks]
+    inside = [
+        [cv2.pointPolygonTest(box, center, False) >= 0 for box in boxes]
+        for center in leaves.center.tolist()
+    ]
+    return np.array(inside, bool).reshape(len(leaves), len(boxes))

@@ -85,7 +85,7 @@ def plant(label, left, right):
         ),
         (
             {"a.png": plant("dock", 30, 50) + plant("dock", 70, 90), "b.png": ""},
-            {"dock_ap": 100 / 3},
+            {"plant_recall": 0, "plant_precision": 0, "dock_ap": 100 / 3},
         ),
         ({"a.png": plant("other_weed", 0, 9), "unseen.png": ""}, {"false_plants_per_100": 100}),
         (None, {"false_plants_per_100": 100}),
@@ -110,4 +110,6 @@ def test_a_model_and_its_default_json_lines_score_alike(rumex, tmp_path, images,
     ]
     for subject in ("--model", "model"), ("--predictions", "found.jsonl"):
         assert " torch\n" not in rumex(*words, *subject, **options).stderr
-        assert json.loads((tmp_path / "scores").read_text()) == pytest.approx(expected)
+        scores = json.loads((tmp_path / "scores").read_text())
+        assert bool(scores.pop("plant_curve", None)) == ("dock_ap" in expected)
+        assert scores == pytest.approx(expected)

@@ -6,7 +6,7 @@ from support.models import straight_leaf
 
 from rumex_perception.leaves import Leaves
 from rumex_training.evaluation.plants import dock_ap
-from rumex_training.evaluation.scorecard import ScoredImage, scorecard
+from rumex_training.evaluation.scorecard import ScoredImage, plant_curve, scorecard
 from rumex_training.labels.labels import Labels
 
 NOTHING = Labels.of(Leaves.empty())
@@ -41,6 +41,18 @@ def found(*places):
 )
 def test_dock_ap(truths, predictions, expected):
     assert dock_ap(truths, predictions) == pytest.approx(expected)
+
+
+def test_plant_recall_and_precision_follow_the_threshold():
+    rosette = [straight_leaf((50 + x, 50), angle=angle) for x, angle in ((24, 0), (-24, np.pi))]
+    leaves = Leaves.concatenate([*rosette, found((450, 0.45), (900, 0.65))])
+    images = [ScoredImage(docks(0, 200, 400), leaves), ScoredImage(NOTHING, found((50, 0.35)))]
+    scores = scorecard(images, 0.5)
+    assert (scores["plant_recall"], scores["plant_precision"]) == pytest.approx((100 / 3, 50))
+    curve = {p["threshold"]: (p["plant_recall"], p["plant_precision"]) for p in plant_curve(images)}
+    assert curve[0.3] == pytest.approx((200 / 3, 50))
+    assert curve[0.4] == pytest.approx((200 / 3, 200 / 3))
+    assert curve[0.7] == pytest.approx((100 / 3, 100))
 
 
 def test_false_plants_are_plants_above_the_threshold_not_leaves():
