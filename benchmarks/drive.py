@@ -1,16 +1,23 @@
-"""The plant map on simulated drives with true leaves: what geometry and mapping alone get wrong.
+"""The plant map on simulated drives with true leaves, and its covariance with real docks too.
 
-python benchmarks/drive.py
+python benchmarks/drive.py $RUMEX_TEST_DATA/data
 """
 
 import argparse
 from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 
+from rumex_perception import Detector
+from rumex_perception.inference.model import STARTER
+from rumex_training.data.datasets import read_labelled
 from rumex_training.synthesis.drive import (
     DRIVES,
+    FieldPhotos,
     Pasture,
+    SimulatedFrame,
     follow,
     out_and_back,
     reports_of,
@@ -18,6 +25,7 @@ from rumex_training.synthesis.drive import (
     score,
 )
 from rumex_training.synthesis.drive.scenarios import (
+    DEFAULT_CAMERA,
     long_way_round,
     manoeuvres,
     plants_listed,
@@ -63,16 +71,37 @@ def close_docks(seeds):
         row(f"{1000 * blade:.0f}", *(f"{count} of {len(seeds)}" for count in counts))
 
 
-def covariance(seeds):
-    covered, after_turns = [], []
-    for drive in map(manoeuvres, seeds):
-        reports = reports_of(follow(drive))
-        covered += list(score(drive, reports).distances < COVERING)
-        last_leg = drive.route.seconds - drive.route.legs[-1].seconds
-        after_turns += [frame.time > last_leg for frame, plants in reports for _ in plants]
-    row = table("Reports", "Count", "In the 95% ellipse")
-    for name, chosen in {"All": covered, "After turns": np.extract(after_turns, covered)}.items():
-        row(name, len(chosen), f"{np.mean(chosen):.1%}")
+def over_real_docks(data, seeds):
+    """The same manoeuvres over photos of docks. Four drives share each layout."""
+    photos = FieldPhotos(read_labelled(data / "field"), data / "cutouts" / "backgrounds")
+    camera = replace(DEFAULT_CAMERA, depth=False)
+    for layout in seeds[::4]:
+        rng = np.random.default_rng(layout)
+        docks = [photos.docks[row] for row in rng.permutation(len(photos.docks))[:4]]
+        roots = np.column_stack([1.6 + 0.6 * np.arange(4), rng.uniform(-0.3, 0.3, 4)])
+        pasture = Pasture(roots, turf=photos.turf(docks, roots, (-1, -3), (7.5, 8)))
+        for seed in range(layout, layout + 4):
+            yield replace(manoeuvres(seed), pasture=pasture, cameras=[camera])
+
+
+def covariance(data, seeds):
+    detector = Detector.open(STARTER)
+    row = table("Leaves", "Reports", "In the 95% ellipse", "After turns", "In the 95% ellipse")
+    for name, drives in ("True", map(manoeuvres, seeds)), ("Starter", over_real_docks(data, seeds)):
+        covered, after_turns = [], []
+        for drive in drives:
+            picture = lru_cache(1)(partial(SimulatedFrame.picture, drive=drive))
+
+            def detected(frame, picture=picture):
+                return detector.process(picture(frame)).plants
+
+            plants = detected if name == "Starter" else None
+            reports = reports_of(follow(drive, plants=plants, picture=picture))
+            covered += list(score(drive, reports).distances < COVERING)
+            last_leg = drive.route.seconds - drive.route.legs[-1].seconds
+            after_turns += [frame.time > last_leg for frame, listed in reports for _ in listed]
+        turned = np.extract(after_turns, covered)
+        row(name, len(covered), f"{np.mean(covered):.1%}", len(turned), f"{turned.mean():.1%}")
 
 
 def second_pass(seeds):
@@ -96,12 +125,14 @@ def main():
     parser.add_argument(
         "--seeds", type=int, default=5, help="layouts; short drives get 8 times more"
     )
-    count = parser.parse_args().seeds
+    parser.add_argument("data", type=Path, help="the folder that holds field/ and cutouts/")
+    arguments = parser.parse_args()
+    count = arguments.seeds
     few, many = (range(FIRST_SEED, FIRST_SEED + n) for n in (count, 8 * count))
     errors(few)
     close_docks(many)
-    covariance(many)
     second_pass(few)
+    covariance(arguments.data, many)
 
 
 if __name__ == "__main__":

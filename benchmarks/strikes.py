@@ -185,7 +185,7 @@ def main():
     )
     parser.add_argument("--docks", type=int, help="default: all 22")
     parser.add_argument(
-        "--seed", type=int, default=10, help="of the layout; those below 10 were fitted to"
+        "--seed", type=int, default=20, help="of the layout; those below 20 were fitted to"
     )
     parser.add_argument("--ros", action="store_true", help="through the real node; much slower")
     arguments = parser.parse_args()

@@ -34,7 +34,7 @@ from rumex_training.synthesis.drive import (
 )
 from rumex_training.synthesis.drive.scenarios import DEFAULT_CAMERA, SPACING
 
-FIRST_SEED = 10  # layouts below it helped to choose PlantModel's numbers
+FIRST_SEED = 20  # layouts below it helped to choose PlantModel's numbers
 PASSES, LENGTH = 3, 12
 CORNER, EXTENT = (-1.0, -0.9), (15.0, 3.4)  # of the pasture, which repeats beyond
 SAME_DOCK = 0.25  # metres; a plant that is farther from every root is another plant

@@ -199,14 +199,20 @@ class PlantMap:
         """Gives a landmark the id that it had on an earlier pass, if it can be recognised."""
         if landmark.recognised:
             return
-        taken = {each.id for each in self._in_sight}
+        threshold = self.settings.least_probability
+        taken = {each.id for each in self._in_sight if each.is_listed(threshold)}
         old_id = self._memory.recognise(landmark, taken)
         if old_id is None and by_constellation:
             old_id = self._memory.recognise_constellation(landmark, taken)
-        if old_id is not None:
-            self._emit(Merged(landmark.id, old_id))
-            landmark.id, landmark.recognised = old_id, True
-            self._tool_queue.discard(old_id)
+        if old_id is None:
+            return
+        for stray in self._in_sight:
+            if stray.id == old_id:  # some stray leaves took the id before the plant came into view
+                self._announce_end(stray)
+                stray.id, stray.confirmed, stray.recognised = next(self._ids), False, False
+        self._emit(Merged(landmark.id, old_id))
+        landmark.id, landmark.recognised = old_id, True
+        self._tool_queue.discard(old_id)
 
     def _end(self, landmark: Landmark) -> None:
         if landmark.is_listed(self.settings.least_probability):

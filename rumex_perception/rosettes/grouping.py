@@ -93,11 +93,14 @@ def _settled(
 ) -> Rosettes:
     """Gives each vote with a weight to the root that it points at best, and refits the roots."""
     for _ in range(_ITERATIONS):
-        nearest = votes.squared_mahalanobis(roots).argmin(axis=0)
+        distances = votes.squared_mahalanobis(roots)
+        nearest = distances.argmin(axis=0)
         members = (nearest == np.arange(len(roots))[:, None]) & (weight > 0)
         kept = members.any(axis=1)
         members, evidence = members[kept], evidence[kept]
-        roots, covariance = _refined(roots[kept], votes, members * weight)
+        # Discounting poor votes a second time keeps a rosette's strays from pulling at its root.
+        trust = _TAILS / (_TAILS + distances[kept])
+        roots, covariance = _refined(roots[kept], votes, members * weight * trust)
     total = members @ weight
     # Leaves that are barely weighted, as at the edge of a view, still say as much as one leaf.
     covariance *= np.minimum(total / _ONE_LEAF, 1)[:, None, None]

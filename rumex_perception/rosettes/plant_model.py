@@ -28,7 +28,7 @@ class PlantModel(NamedTuple):
     # The nats from a sure leaf that points straight at a root, in open grass.
     leaf_evidence: float = 5.0
     # The same within a stronger rosette, whose bent and misread leaves point anywhere.
-    stray_evidence: float = 1.0
+    stray_evidence: float = 0.9
     # How far such stray leaves lie from that rosette's root, in radii of the rosette.
     stray_reach: float = 1.6
     # The nats that a view must give to speak for a rosette. With fewer it speaks against it.

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from rumex_perception.mapping import memory
+from rumex_perception.plants import find_plants
 from rumex_training.synthesis.drive import (
     DRIVES,
     Drift,
@@ -15,6 +16,7 @@ from rumex_training.synthesis.drive import (
     frames_of,
     out_and_back,
     reports_of,
+    rosette,
     score,
 )
 from rumex_training.synthesis.drive.scenarios import long_way_round
@@ -49,6 +51,24 @@ def test_in_a_frame_that_gnss_corrects_even_a_lone_plant_is_recognised():
     assert scored(drive, frames).ids == [2]
     corrected = during(0, np.inf, odometry=lambda f: f.pose, pose=lambda f: drive.pose(f.time))
     assert scored(drive, list(map(corrected, frames))).ids == [1]
+
+
+def test_a_plant_takes_its_id_back_from_leaves_that_only_seemed_to_be_it():
+    """On the second pass, a lone leaf 33 cm away shows first, and then is never seen again."""
+    route = out_and_back(4.5, 0, bend=0)
+    drive = replace(DRIVES["no depth"], route=route, pasture=Pasture([(2.0, 0)]))
+    stray = drive.with_pasture(given_leaves=rosette((2.33, 0), [180], blade=0.22))
+
+    def plants(frame):
+        returning = frame.time > route.legs[0].seconds
+        early = returning and drive.pose(frame.time)[0, 3] > 1.6
+        return find_plants((stray if early else drive).leaves(frame.time))
+
+    reports = reports_of(follow(drive, plants=plants))
+    (first_id,) = reports[40][1]
+    assert any(plants.get(first_id, [[0]])[0][0] > 2.2 for _, plants in reports)
+    (last_id,) = next(plants for frame, plants in reports if frame.time > 16.2)
+    assert last_id == first_id
 
 
 def test_the_memory_is_bounded_and_forgets_the_oldest(monkeypatch):
