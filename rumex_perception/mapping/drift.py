@@ -16,7 +16,7 @@ from rumex_perception.mapping.steps import step_between
 from rumex_perception.poses import Pose
 
 # Each is a multiple of the setting `odometry_drift`.
-_CURVATURE = 2 / 3  # radians a metre, as from tyres of unequal size
+_CURVATURE = 0.5  # radians a metre; a real Husky's wheels bend its track by up to 0.015
 _NOISE_PER_METRE = np.array([0.5, 0.5, 1 / 6])  # x, y and heading, after one metre
 _NOISE_PER_RADIAN = np.array([1, 1, 2 / 3])  # and after one radian of skid steering
 

@@ -70,7 +70,7 @@ def test_drift_predicts_how_far_each_steady_error_moves_a_plant(legs):
     steady = DriftTotals(totals.systematic, np.zeros((3, 3)))
 
     expected = np.zeros((2, 2))
-    for drift in Drift(scale=error), Drift(turn_scale=error), Drift(curvature=2 / 3 * error):
+    for drift in Drift(scale=error), Drift(turn_scale=error), Drift(curvature=error / 2):
         miss = (transform_points(track(drift)[-1] @ inverse(true[-1]), plant) - plant)[:2]
         expected += np.outer(miss, miss)
     found = steady.covariance_since(DriftTotals.zero(), plant)

@@ -111,7 +111,7 @@ def long_way_round(
 def manoeuvres(seed: int) -> SimulatedDrive:
     """Reverses and turns among docks, with errors drawn as the default settings expect them."""
     rng = np.random.default_rng(seed)
-    scale, turn_scale, curvature, stamp_error = rng.normal(0, (0.03, 0.03, 0.02, 0.03))
+    scale, turn_scale, curvature, stamp_error = rng.normal(0, (0.03, 0.03, 0.015, 0.03))
     turn = spin(rng.uniform(120, 180) * rng.choice((-1, 1)))
     legs = [straight(4, 1), reverse(4, 1), spin(20), straight(1, 1), turn, reverse(4, 1)]
     return replace(
