@@ -14,7 +14,6 @@ from rumex_perception.cli.commands import COMMANDS, SectionedGroup, group_of
 from rumex_perception.cli.messages import ConsoleHandler, say
 from rumex_perception.errors import RumexError
 from rumex_perception.files import guarded_command
-from rumex_perception.heap import keep_freed_memory
 
 
 def build_command(loaded: Collection[str] = COMMANDS) -> Any:
@@ -44,7 +43,6 @@ def _run(named: list[str]) -> None:
         logging.getLogger(package).handlers = [handler]
         logging.getLogger(package).propagate = False
     _unwind_on_termination()
-    keep_freed_memory(megabytes=512)
     try:
         with guarded_command():
             _load_quickly(named)(prog_name="rumex")

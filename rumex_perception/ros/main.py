@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from rumex_perception.errors import RumexError
-from rumex_perception.heap import keep_freed_memory
 from rumex_perception.ros.discovery import whole_graph
 
 
@@ -94,7 +93,6 @@ def ros_process() -> Iterator[Any]:
     for pool in "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM":
         os.environ.setdefault(pool, "1")
     os.environ.update(whole_graph(os.environ))
-    keep_freed_memory(megabytes=12)
     try:
         from rumex_perception.ros.common.session import Session
 
