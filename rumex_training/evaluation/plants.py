@@ -26,14 +26,15 @@ def plant_recall_and_precision(
     truths: Sequence[Labels], frames: Sequence[FrameDetections]
 ) -> dict[str, float]:
     """The percentages of docks with a plant's leaf on them, and of plants that are on a dock."""
-    found, right = [], []
+    found: list[bool] = []
+    right: list[bool] = []
     for truth, frame in zip(truths, frames, strict=True):
         on_dock = _in_boxes(truth, frame.leaves)
-        found += on_dock.any(axis=0).tolist()
-        right += [on_dock[list(plant.leaves)].any() for plant in frame.plants]
+        found += [bool(dock.any()) for dock in on_dock.T]
+        right += [bool(on_dock[list(plant.leaves)].any()) for plant in frame.plants]
     return {
         "plant_recall": 100 * sum(found) / max(len(found), 1),
-        "plant_precision": 100 * int(sum(right)) / max(len(right), 1),
+        "plant_precision": 100 * sum(right) / max(len(right), 1),
     }
 
 
