@@ -1,1 +1,4 @@
-"""Each check has one method, `check(frame, picture)`, which returns a Fault or None."""
+"""Each check's `check(frame, picture)` returns a Fault or None.
+
+The check of stamps takes only the stamp, because it runs before a frame's geometry is known.
+"""
