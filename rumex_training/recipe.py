@@ -52,6 +52,7 @@ class AugmentationSettings(Section, frozen=True):
     lighting: NonNegativeFloat = 0.25  # the strength of patches of sun and shade
     shadows: Share = 0.15  # the share crossed by a hard shadow
     soft: Share = 0.2  # the share shown at a lower resolution
+    motion: Share = 0.0  # the share blurred along a line, as by a moving camera
     haze: Share = 0.0  # the share made faint and grainy, as by a misted lens or dusk
     compressed: Share = 0.0  # the share saved as a low-quality JPEG
     # Trains on every labelled crop in all four flips. This helps a GPU, which otherwise waits for

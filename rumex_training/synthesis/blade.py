@@ -12,12 +12,15 @@ _BASE_X = 20
 _SUBPIXEL_BITS = 3
 
 
-def draw_blade(rng: Generator, green: Floats, rib: Floats, *, lobed: bool = False) -> Sprite:
-    """`lobed` gives the toothed leaf of a dandelion or thistle, which is not dock."""
-    half_width = LENGTH * (rng.uniform(0.1, 0.19) if lobed else rng.triangular(0.11, 0.28, 0.42))
+def draw_blade(
+    rng: Generator, green: Floats, rib: Floats, *, lobed: bool = False, curly: bool = False
+) -> Sprite:
+    """`lobed` gives a thistle's leaf, which is not dock, and `curly` that of a curly dock."""
+    narrow = lobed or curly
+    half_width = LENGTH * (rng.uniform(0.1, 0.19) if narrow else rng.triangular(0.11, 0.28, 0.42))
     size = (LENGTH + _BASE_X + 6, 2 * int(half_width * 1.3 + 4))
     vein = np.column_stack([_BASE_X + np.linspace(0, LENGTH, 9), np.full(9, size[1] / 2)])
-    alpha = _outline(rng, size, half_width, lobed)
+    alpha = _outline(rng, size, half_width, lobed, curly)
     midrib, side_veins = _midrib(rng, size), _side_veins(rng, size, half_width)
 
     color = blend(green, green * rng.uniform(0.8, 1.25, 3), smooth_noise(rng, size, 50) * 0.5 + 0.3)
@@ -38,7 +41,7 @@ def lit(rng: Generator, color: Floats, relief: Floats) -> Floats:
     return blend(shaded(color, 1 + slope * rng.uniform(0.15, 0.6)), sky, sheen)
 
 
-def _outline(rng: Generator, size: Size, half_width: float, lobed: bool) -> Floats:
+def _outline(rng: Generator, size: Size, half_width: float, lobed: bool, curly: bool) -> Floats:
     along = (1 - np.cos(np.linspace(0, np.pi, 90))) / 2
     profile = along ** rng.uniform(0.22, 0.65) * (1 - along) ** rng.uniform(0.35, 0.85)
     profile /= profile.max()
@@ -49,7 +52,7 @@ def _outline(rng: Generator, size: Size, half_width: float, lobed: bool) -> Floa
     sides = []
     for sign in (1, -1):
         ripple = rng.uniform(0.01, 0.1) * wiggle(rng, along, 2.5)
-        ripple += rng.uniform(0, 0.05) * wiggle(rng, along, 9)
+        ripple += (rng.uniform(0, 0.05) + 0.07 * curly) * wiggle(rng, along, 9)
         curled = rng.uniform(0.35, 0.8) if rng.random() < 0.15 else rng.uniform(0.85, 1.1)
         bite = np.exp(-(((along - rng.random()) / rng.uniform(0.02, 0.1)) ** 2))
         across = profile * (1 + ripple) * curled

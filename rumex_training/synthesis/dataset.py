@@ -22,6 +22,7 @@ from rumex_training.synthesis.scene import LEAF_LENGTH, WORN_SHARE, draw_scene
 
 SIDE = 352
 _LEAF_SCALES = {0.45: 0.3, 1.0: 0.42, 1.5: 0.28}  # leaf scale: probability
+_LOOK_ALIKES_EVERY = 2  # scenes
 _SCENES_PER_JOB = 40  # scenes are batched because each job pickles the cut-outs again
 
 
@@ -62,6 +63,7 @@ class _Scenes:
             grounds=self.grounds,
             leaf_length=LEAF_LENGTH * zoom,
             worn_share=self.worn_share,
+            look_alikes=index % _LOOK_ALIKES_EVERY == 1,
         )
         Image.fromarray(image).save(self.images / name, quality=92, subsampling=0)
         return CvatImage(

@@ -12,6 +12,7 @@ from rumex_training.synthesis.scene import LEAF_LENGTH
 from rumex_training.synthesis.sward import Sward
 
 _LUMA = np.array([0.299, 0.587, 0.114])
+_MOTION_BLUR = (3, 16)  # pixels; the longest is 25 mm on the ground with the default camera
 
 
 def random_view(
@@ -39,6 +40,15 @@ def softened(rng: Generator, image: RgbImage) -> RgbImage:
     scale = rng.uniform(0.35, 0.75)
     small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return cv2.resize(small, size_of(image), interpolation=cv2.INTER_LINEAR)
+
+
+def in_motion(rng: Generator, image: RgbImage) -> RgbImage:
+    """Blurs the image along a random line, as the camera's motion does during an exposure."""
+    half_length, turn = rng.uniform(*_MOTION_BLUR) / 2, rng.uniform(0, np.pi)
+    path = np.outer(np.linspace(-half_length, half_length, 64), (np.cos(turn), np.sin(turn)))
+    edges = np.arange(-np.ceil(half_length), np.ceil(half_length) + 2) - 0.5
+    kernel, *_ = np.histogram2d(*path.T, bins=(edges, edges), density=True)
+    return cv2.filter2D(image, -1, kernel)
 
 
 def overgrown(rng: Generator, image: RgbImage, most: float) -> RgbImage:

@@ -18,7 +18,7 @@ from rumex_training.labels.labels import LabelledImage, Labels
 from rumex_training.labels.visibility import clip_to_frame
 from rumex_training.recipe import Recipe
 from rumex_training.synthesis.noise import log_uniform
-from rumex_training.training.augmentation import random_view, smeared, softened
+from rumex_training.training.augmentation import in_motion, random_view, smeared, softened
 
 _NEAR_A_PLANT = 0.7  # the share of crops centred near a plant; the rest are placed uniformly
 # These cap the two ends of the scale range, so that small leaves are also trained on at their own
@@ -67,6 +67,8 @@ class Cropper:
             return TrainingSample(smeared(rng, image), Labels.of(Leaves.empty()))
         if settings.soft and rng.random() < settings.soft:
             return TrainingSample(softened(rng, image), _of_unknown_species(labels))
+        if settings.motion and rng.random() < settings.motion:
+            return TrainingSample(in_motion(rng, image), _of_unknown_species(labels))
         return TrainingSample(image, labels)
 
     def view(self, rng: Generator, picture: TrainingSample, scale: float, side: int) -> Floats:
