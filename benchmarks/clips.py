@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from rumex_perception import Detector, Localizer
-from rumex_perception.imaging.photos import read_photo
+from rumex_perception.imaging.photos import Reduced, read_photo
 from rumex_perception.inference.model import STARTER
 from rumex_perception.localization import CameraModel, Extrinsics, FrameGeometry, LocalizerSettings
 from rumex_perception.mapping import Ended, Merged
@@ -23,6 +23,7 @@ from rumex_perception.poses import (
     quaternion_from,
     transform_points,
 )
+from rumex_training.synthesis.drive.localizing import with_looks
 
 FITTING_SET = {"003", "017", "021", "027"}  # the clips that helped to choose PlantModel's numbers
 RATE, HEIGHT, FOCAL, SIZE = 6, 0.7, 750, (960, 540)  # as drives.json assumes
@@ -56,7 +57,11 @@ def listed_plants(folder, frames, detector):
         image = read_photo(folder / "images" / frame["image"])
         window = detector.region.within(image)
         geometry = FrameGeometry(number / RATE, camera, extrinsics, pose_of(frame), window)
-        localizer.update(detector.process(image).plants, geometry, image)
+        rosettes = detector.first_look(Reduced(image)).rosettes
+        if detector.second_look:
+            with_looks(localizer, detector.second_look, rosettes, geometry, image)
+        else:
+            localizer.update(rosettes, geometry, image)
     localizer.plant_map.reset()
     return plants.values()
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from rumex_perception import Detector
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.inference.model import STARTER
 from rumex_training.data.datasets import read_labelled
 from rumex_training.synthesis.drive import (
@@ -93,10 +94,11 @@ def covariance(data, seeds):
             picture = lru_cache(1)(partial(SimulatedFrame.picture, drive=drive))
 
             def detected(frame, picture=picture):
-                return detector.process(picture(frame)).plants
+                return detector.first_look(Reduced(picture(frame))).rosettes
 
-            plants = detected if name == "Starter" else None
-            reports = reports_of(follow(drive, plants=plants, picture=picture))
+            starter = {"plants": detected, "second_look": detector.second_look}
+            options = starter if name == "Starter" else {}
+            reports = reports_of(follow(drive, picture=picture, **options))
             covered += list(score(drive, reports).distances < COVERING)
             last_leg = drive.route.seconds - drive.route.legs[-1].seconds
             after_turns += [frame.time > last_leg for frame, listed in reports for _ in listed]

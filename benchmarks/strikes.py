@@ -18,6 +18,7 @@ import numpy as np
 import rclpy
 
 from rumex_perception import Detector
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.inference.model import STARTER
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
@@ -123,14 +124,12 @@ def without_ros(drive, scenarios, model):
     def plants(frame):
         key = frame.shown, frame.cover
         if key not in found:
-            found[key] = detector.process(picture(frame)).plants
+            found[key] = detector.first_look(Reduced(picture(frame))).rosettes
         return found[key]
 
     runs = {name: Run(drive) for name in scenarios}
-    streams = [
-        localize(drive, frames, plants=plants, depth=lambda _: ground, picture=picture)
-        for frames in scenarios.values()
-    ]
+    inputs = plants, lambda _: ground, picture, detector.second_look
+    streams = [localize(drive, frames, None, *inputs) for frames in scenarios.values()]
     for moment in zip(*streams, strict=True):
         for run, (frame, result) in zip(runs.values(), moment, strict=True):
             run.take(frame, result)

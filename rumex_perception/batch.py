@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from rumex_perception.arrays import RgbImage
 from rumex_perception.detector import Detector
@@ -49,11 +49,13 @@ def detect_frames(
     sensitive = replace(detector, threshold=min(detector.threshold, FAINTEST))
 
     def read(frame: Frame) -> tuple[Reduced, int | None]:
-        return frame.reduced(detector.reduction), frame.stamp
+        return frame.reduced(detector.reduction_for_both_looks), frame.stamp
 
     def detect(loaded: tuple[Frame, tuple[Reduced, int | None]]) -> ProcessedFrame:
         frame, (picture, stamp) = loaded
-        found = sensitive.process(picture.image, picture.factor)
+        found = sensitive.both_looks(
+            picture, cache(lambda: picture.image if picture.factor == 1 else frame.image())
+        )
         window = None if detector.region == Region() else detector.region.window_in(picture.size)
         reported = at_threshold(found.candidates, detector.threshold)
         return ProcessedFrame(frame, stamp, picture, window, reported, found.leaves)

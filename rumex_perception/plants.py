@@ -21,7 +21,8 @@ class Plant:
     root: Floats  # x, y in the leaves' pixels; it may lie outside the frame
     covariance: Floats  # 2 x 2, square pixels
     leaves: tuple[int, ...]  # rows of the leaves that it was found from
-    votes: Votes  # of those leaves, in pixels
+    members: Leaves  # all its leaves, with any that are too faint to be reported
+    votes: Votes  # of its members, in pixels
 
     @property
     def score(self) -> float:
@@ -41,7 +42,7 @@ def find_plants(leaves: Leaves, model: PlantModel = _MODEL) -> list[Plant]:
     votes = Votes.cast_by(leaves, model)
     found = find_rosettes(votes, np.ones(len(votes)), votes.place, model)
     return [
-        Plant(root, covariance, tuple(np.flatnonzero(own).tolist()), votes[own])
+        Plant(root, covariance, tuple(np.flatnonzero(own).tolist()), leaves[own], votes[own])
         for root, covariance, own in zip(found.root, found.covariance, found.members, strict=True)
     ]
 
@@ -51,7 +52,7 @@ class FrameDetections:
     """What the detector made of one frame.
 
     A rosette's young and half-hidden leaves score low, yet lie nearest to its root. So doubtful
-    leaves help to place a plant. They are not reported, and never make a plant alone.
+    leaves help to place a plant. They are not reported, and in one frame never make a plant alone.
     """
 
     candidates: Leaves
@@ -65,11 +66,16 @@ class FrameDetections:
 
     @cached_property
     def plants(self) -> list[Plant]:
-        """Each plant's `leaves` are rows of `self.leaves`. Its `votes` include doubtful leaves."""
+        """Each plant's `leaves` are rows of `self.leaves`."""
+        return [plant for plant in self.rosettes if plant.leaves]
+
+    @cached_property
+    def rosettes(self) -> list[Plant]:
+        """The plants, and after them those with only doubtful leaves, for a plant map to pool."""
         sure = self.candidates.score > self.threshold
         rows = (np.cumsum(sure) - 1).tolist()
-        return [
+        found = [
             replace(plant, leaves=tuple(rows[leaf] for leaf in plant.leaves if sure[leaf]))
             for plant in find_plants(self.candidates)
-            if sure[list(plant.leaves)].any()
         ]
+        return sorted(found, key=lambda plant: not plant.leaves)

@@ -29,6 +29,11 @@ SECTIONS = {
         "survey": Command(
             f"{_ROBOT}.survey:survey", "Map the docks of a drive.", "drive/ --out drive-survey"
         ),
+        "learn": Command(
+            f"{_ROBOT}.learn:learn",
+            "Teach a model from a survey's review, in seconds.",
+            "review.jsonl --out meadow-2",
+        ),
         "detect": Command(
             f"{_ROBOT}.detect:detect",
             "Find leaves and plants in recordings and photos.",

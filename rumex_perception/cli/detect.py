@@ -1,5 +1,6 @@
 """`rumex detect`"""
 
+import logging
 import sys
 from collections import Counter
 from contextlib import ExitStack
@@ -14,9 +15,12 @@ from rumex_perception.cli.messages import say
 from rumex_perception.cli.options import FieldArgument, ModelOption, RegionOption, TopicOption
 from rumex_perception.detector import Detector
 from rumex_perception.errors import RumexError
+from rumex_perception.familiarity import FieldWatch
 from rumex_perception.files import OutputExists, protect_inputs
 from rumex_perception.inference.backends import BackendName
 from rumex_perception.recordings import Field
+
+logger = logging.getLogger(__name__)
 
 
 def detect(
@@ -53,6 +57,7 @@ def detect(
     )
     protect_inputs([detector.model.path])
     totals: Counter[str] = Counter()
+    watch = FieldWatch(detector)
     with ExitStack() as stack:
         try:
             writers = destinations.open(stack, detector, frames)
@@ -68,6 +73,7 @@ def detect(
         for found in detect_frames(detector, frames):
             for write in writers:
                 write(found)
+            watch.sample(found.picture, found.reported.leaves)
             totals.update(
                 frames=1, leaves=len(found.reported.leaves), plants=len(found.reported.plants)
             )
@@ -78,5 +84,7 @@ def detect(
         f"{totals['plants']}; each counts in every frame that shows it. "
         f"({detector.model.path} on {detector.backend.name}, threshold {detector.threshold:g})"
     )
+    if warning := watch.warning():
+        logger.warning(warning)
     for path in destinations.written:
         say(f"Wrote {path}")

@@ -70,9 +70,9 @@ class Letterbox:
         bottom, right = self.size[1] - top - len(scaled), self.size[0] - left - scaled.shape[1]
         return cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT)
 
-    def restore(self, leaves: Leaves, factor: int = 1) -> Leaves:
-        """Maps leaves back to the image's pixels, or to a frame `factor` times its size."""
-        return leaves.transformed(factor * self._inverse)
+    def restore(self, leaves: Leaves) -> Leaves:
+        """Maps leaves back to the image's pixels."""
+        return leaves.transformed(self._inverse)
 
     @cached_property
     def _inverse(self) -> Floats:

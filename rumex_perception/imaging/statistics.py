@@ -1,8 +1,7 @@
-"""Summary statistics of frames, and a monitor that notices when a scene departs from them."""
+"""Summary statistics of frames, by which one scene is told from another."""
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Mapping, Sequence
 
 import cv2
@@ -47,31 +46,3 @@ def measure(image: RgbImage) -> dict[str, float]:
         "sobel": float(edges.mean()),
         "greenness": green / max(red + green + blue, 1),
     }
-
-
-# These are numbers of samples. Taking their median ignores a passing shadow or bare patch.
-_MIN_SAMPLES, _WINDOW = 3, 10
-# This floor on the standard deviation is a fraction of the mean. A short, uniform recording
-# understates how much a field varies.
-_MIN_RELATIVE_STD = 0.04
-
-
-class DriftWatch:
-    def __init__(self, expected: SceneStatistics) -> None:
-        self.expected = expected
-        self._samples: deque[dict[str, float]] = deque(maxlen=_WINDOW)
-
-    def observe(self, image: RgbImage) -> None:
-        self._samples.append(measure(image))
-
-    def departures(self, limit: float) -> list[str]:
-        """Describes each measure that is over `limit` standard deviations from its usual mean."""
-        if len(self._samples) < _MIN_SAMPLES:
-            return []
-        found = []
-        for name, spread in self.expected:
-            now = np.median([sample[name] for sample in self._samples])
-            deviation = max(spread.deviation, _MIN_RELATIVE_STD * spread.mean)
-            if abs(now - spread.mean) > limit * deviation:
-                found.append(f"{name} is {now:.3g} and was {spread.mean:.3g}")
-        return found

@@ -16,10 +16,9 @@ from rumex_perception.files import write_atomically
 from rumex_perception.folders import data_folder
 from rumex_perception.inference.backends import BackendName, open_backend
 from rumex_perception.inference.backends.self_check import is_half
-from rumex_perception.inference.model import ONNX_FILE, STARTER, Model, ModelInfo
+from rumex_perception.inference.model import ONNX_FILE, STARTER, WEIGHTS_FILE, Model, ModelInfo
 
 _STARTER = "starter"
-_WEIGHTS_FILE = "weights.safetensors"
 
 
 class ModelChoice(BaseModel, frozen=True):
@@ -50,6 +49,7 @@ def activate(location: Path, backend: BackendName = "auto") -> Path:
     stored = None if is_path else stored_models().get(str(location))
     model = Model.open(stored or location)
     open_backend(model, backend)
+    model.encoder_graph()  # raises if it is damaged
     name = _STARTER if stored == STARTER else _store(model)
     try:
         before = read_choice()
@@ -75,18 +75,18 @@ def _store(model: Model) -> str:
     name = hashlib.sha256(graph).hexdigest()[:12]
     write_atomically(_folder(name) / ONNX_FILE, graph)
     # The node needs no weights, but `rumex adapt` starts from the active model's.
-    if weights := _weights_of(model):
-        write_atomically(_folder(name) / _WEIGHTS_FILE, weights.read_bytes())
+    if weights := weights_of(model):
+        write_atomically(_folder(name) / WEIGHTS_FILE, weights.read_bytes())
     return name
 
 
-def _weights_of(model: Model) -> Path | None:
+def weights_of(model: Model) -> Path | None:
     """Finds the model's weights file, beside the model or among the stored models.
 
     A renamed or half-precision copy gets the weights of its original.
     """
     for folder in (model.path.parent, *stored_models().values()):
-        weights = folder / _WEIGHTS_FILE
+        weights = folder / WEIGHTS_FILE
         with suppress(RumexError):  # there is no model, or a damaged one
             if weights.is_file() and _identity(Model.open(folder)) == _identity(model):
                 return weights

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from google.protobuf.empty_pb2 import Empty
-from google.protobuf.message import DecodeError
-from google.protobuf.unknown_fields import UnknownFieldSet
 from pydantic import BaseModel, Field, ValidationError
 
 from rumex_perception.arrays import Size
@@ -17,16 +14,18 @@ from rumex_perception.errors import RumexError
 from rumex_perception.imaging.letterbox import Letterbox
 from rumex_perception.imaging.region import Region, Window
 from rumex_perception.imaging.statistics import SceneStatistics
+from rumex_perception.inference.onnx_file import read_encoder, read_metadata
 from rumex_perception.inference.reference import Reference
+from rumex_perception.species.encoder import Encoder
+from rumex_perception.species.probe import Probe
+from rumex_perception.species.second_look import SecondLook
 
-FORMAT_VERSION = 2
-METADATA_KEY = "rumex"
+FORMAT_VERSION = 3
 ONNX_FILE = "model.onnx"
+WEIGHTS_FILE = "weights.safetensors"
 INPUT_NAME = "image"
 OUTPUT_NAMES = ("score", "center", "length", "width", "angle", "keypoints", "has_stem")
 STARTER = Path(__file__).parents[1] / "models" / "starter"
-
-_METADATA_PROPS, _KEY, _VALUE = 14, 1, 2  # field numbers in onnx.proto
 
 
 class ModelInfo(BaseModel, frozen=True):
@@ -40,6 +39,8 @@ class ModelInfo(BaseModel, frozen=True):
     region: Region = Region()
     lineage: tuple[str, ...] = ()
     scene: SceneStatistics | None = None  # statistics of the field that the model was adapted to
+    leaf_length: float | None = Field(default=None, gt=0)  # that field's median, in input pixels
+    probe: Probe | None = None  # None if the model takes no second look
     reference: Reference | None = None
 
     def letterbox(self, window: Window, static: bool = False) -> Letterbox:
@@ -62,34 +63,27 @@ class Model:
         path = location / ONNX_FILE if location.is_dir() else location
         if not path.is_file():
             raise RumexError(f"There is no model at {path}. Give a model folder or its .onnx file.")
-        return cls(path, parse_info(_read_metadata(path), path))
+        return cls(path, parse_info(read_metadata(path), path))
 
     @property
     def input_size(self) -> Size:
         return self.info.input_size
 
+    def encoder_graph(self) -> bytes:
+        """Empty if the model takes no second look."""
+        if self.info.probe is None:
+            return b""
+        graph = read_encoder(self.path)
+        if hashlib.sha256(graph).hexdigest() != self.info.probe.encoder:
+            raise RumexError(
+                f"The second look in {self.path} is missing or damaged. Copy the model again, or "
+                "write it again with `rumex export`."
+            )
+        return graph
 
-def _read_metadata(path: Path) -> str:
-    """Parses the protobuf directly, since importing ONNX Runtime aborts on some Jetsons."""
-    try:
-        model = _fields(path.read_bytes())
-        entries = [dict(_fields(entry)) for number, entry in model if number == _METADATA_PROPS]
-    except (DecodeError, TypeError) as error:
-        raise RumexError(
-            f"{path} is not a readable ONNX file; if a copy was cut short, copy it again. ({error})"
-        ) from error
-    for entry in entries:
-        if entry.get(_KEY) == METADATA_KEY.encode():
-            return entry.get(_VALUE, b"").decode(errors="replace")
-    raise RumexError(  # metadata comes last in the file, so a truncated copy lacks it too
-        f"{path} is not a rumex model. Use one written by `rumex adapt`; "
-        "if a copy was cut short, copy it again."
-    )
-
-
-def _fields(message: bytes) -> list[tuple[int, bytes]]:
-    fields: Any = UnknownFieldSet(Empty.FromString(message))
-    return [(each.field_number, each.data) for each in fields]
+    def second_look(self) -> SecondLook | None:
+        probe = self.info.probe
+        return SecondLook(Encoder(self.encoder_graph), probe) if probe else None
 
 
 def parse_info(text: str, path: Path) -> ModelInfo:

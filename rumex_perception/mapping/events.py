@@ -31,7 +31,7 @@ class PlantEstimate:
             listed.position[0],
             listed.covariance[0],
             transform_points(inverse(state.map_from_base), root.position)[:2],
-            root.probability,
+            landmark.probability,
             root.reach,
             landmark.sightings,
             landmark.first_seen,
@@ -61,6 +61,8 @@ class Ended:
 
     id: int
     plant: PlantEstimate | None  # None if it was not a dock after all
+    # In its place, a rosette that was looked at and fell short. A user's marks may yet list it.
+    near_miss: PlantEstimate | None = None
 
 
 Event: TypeAlias = Confirmed | Merged | Ended

@@ -1,13 +1,11 @@
 """Two answers for each plant: is a rosette there, and is it dock?"""
 
 import numpy as np
-from scipy.special import logit
 
 from rumex_perception.arrays import Floats
 from rumex_perception.mapping.views import ViewPool
 from rumex_perception.rosettes import PlantModel, Rosettes
-
-_SUREST = 0.999  # a score of 1 would be infinite log-odds
+from rumex_perception.scores import log_odds_of
 
 
 def rosette_log_odds(
@@ -25,7 +23,7 @@ def rosette_log_odds(
 
 
 def dock_log_odds(pool: ViewPool, rosettes: Rosettes) -> Floats:
-    """The detector's own answer: the score of a rosette's best leaf, averaged over the views."""
+    """The first look's answer: the score of a rosette's best leaf, averaged over the views."""
     best = pool.max_by_view(rosettes.members * pool.votes.score)
     mean = np.average(best, axis=1, weights=pool.view_weights * (best > 0))
-    return logit(np.minimum(mean, _SUREST))
+    return np.asarray(log_odds_of(mean))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from rumex_perception.arrays import Floats
 from rumex_perception.mapping import existence
 from rumex_perception.mapping.dead_reckoning import RobotState
 from rumex_perception.mapping.drift import DriftTotals
+from rumex_perception.mapping.species import SpeciesEvidence
 from rumex_perception.mapping.views import ViewPool
 from rumex_perception.poses import transform_points
 from rumex_perception.rosettes import PlantModel, Rosettes
@@ -29,13 +29,8 @@ class RootEstimate:
     drift: DriftTotals  # its mean over the views
     reach: float  # metres to the farthest tip, averaged over the views
     rosette_log_odds: float
-    dock_log_odds: float
+    dock_log_odds: float  # by the first look alone
     sighted_weight: float  # of the views that show the root and have a vote for it
-
-    @cached_property
-    def probability(self) -> float:
-        """That a dock grows here."""
-        return float(expit(self.rosette_log_odds) * expit(self.dock_log_odds))
 
 
 def estimate_roots(
@@ -72,8 +67,21 @@ class Landmark:
     confirmed: bool = False  # it has been listed
     recognised: bool = False  # it has its id from an earlier pass
 
+    species: SpeciesEvidence = field(default_factory=SpeciesEvidence)
+
+    @property
+    def probability(self) -> float:
+        """That a rosette is here, and that it is dock."""
+        dock_log_odds = self.root.dock_log_odds + self.species.log_odds
+        return float(expit(self.root.rosette_log_odds) * expit(dock_log_odds))
+
+    @property
+    def first_probability(self) -> float:
+        """The same without the second looks."""
+        return float(expit(self.root.rosette_log_odds) * expit(self.root.dock_log_odds))
+
     def is_listed(self, threshold: float) -> bool:
-        return self.confirmed and self.root.probability > threshold
+        return self.confirmed and self.probability > threshold
 
 
 def places_of(landmarks: Sequence[Landmark]) -> Floats:
@@ -103,7 +111,7 @@ class Tracks:
             np.array([landmark.id for landmark in landmarks], int),
             transform_points(pose, position),
             pose[:3, :3] @ covariance @ pose[:3, :3].T,
-            np.array([root.probability for root in roots]),
+            np.array([landmark.probability for landmark in landmarks]),
             np.array([root.reach for root in roots]),
         )
 

@@ -26,6 +26,7 @@ from rumex_perception.mapping.landmark import (
 )
 from rumex_perception.mapping.memory import PlantMemory
 from rumex_perception.mapping.settings import MapSettings
+from rumex_perception.mapping.species import SpeciesEvidence
 from rumex_perception.mapping.steps import ground_shift, length_of
 from rumex_perception.mapping.tool_queue import ToolQueue
 from rumex_perception.mapping.views import Observation, Sighting, View, ViewPool
@@ -35,6 +36,7 @@ from rumex_perception.rosettes import PlantModel, Rosettes, find_rosettes
 _VIEW_WEIGHT = (0.001, 0.5)  # the least and the most; no single frame confirms a plant
 _GOOD_FIT = 1.0  # a squared Mahalanobis distance
 _RECALL_EVERY = 4  # sightings, since searching the memory is slow
+_WORTH_A_LOOK = 0.3  # of the threshold: the least probability of a plant that is looked at
 _LEAF_REACH = 0.3  # metres outside a view from which a plant's leaves may reach into it
 _LEFT_BEHIND = 0.8  # metres driven since a plant was last in view
 
@@ -46,6 +48,7 @@ class PlantMap:
         self, settings: MapSettings | None = None, model: PlantModel | None = None
     ) -> None:
         self.settings, self._model = settings or MapSettings(), model or PlantModel()
+        self.awaits_looks = False  # if True, no plant is listed before its first second look
         self.camera_count = 0
         self.resets = 0
         self._ids = count()
@@ -99,6 +102,23 @@ class PlantMap:
 
         rosettes = find_rosettes(pool.votes, pool.vote_weights, self._seeds(view), self._model)
         return self._update(self._associate(rosettes, view), rosettes, view)
+
+    def wants_look(self, plant_id: int, quality: float) -> bool:
+        """Whether to take a second look at this plant, in a view of this quality."""
+        return any(
+            each.id == plant_id
+            and each.first_probability > _WORTH_A_LOOK * self.settings.least_probability
+            and each.species.wants_look(quality, each.sightings)
+            for each in self._in_sight
+        )
+
+    def add_look(self, plant_id: int, log_odds: float, quality: float) -> None:
+        """Adds what a second look said. It is dropped if that id has ended since."""
+        for landmark in self._in_sight:
+            if landmark.id == plant_id:
+                landmark.species += SpeciesEvidence(
+                    1, log_odds, quality, quality, landmark.sightings
+                )
 
     def listed(self, state: RobotState) -> Tracks:
         """The plants near the robot whose probability is above the threshold."""
@@ -171,6 +191,7 @@ class PlantMap:
         survivor, ended = sorted((one, other), key=lambda each: (not each.confirmed, each.id))
         survivor.root, survivor.last_in_view = other.root, other.last_in_view
         survivor.first_seen = min(one.first_seen, other.first_seen)
+        survivor.species = one.species + other.species
         self._in_sight.remove(ended)
         self._emit(Merged(ended.id, survivor.id))
         return survivor
@@ -184,16 +205,20 @@ class PlantMap:
         """Counts a sighting, which may confirm the landmark."""
         landmark.sightings += 1
         landmark.last_seen = view.state
-        confirmable = (
-            round(landmark.root.sighted_weight, 3) >= 1
-            and landmark.sightings >= self.settings.confirm_sightings
-            and landmark.root.probability > self.settings.least_probability
-        )
+        is_likely = landmark.probability > self.settings.least_probability
+        confirmable = is_likely and self._is_seen_enough(landmark)
         if confirmable and (not landmark.confirmed or landmark.sightings % _RECALL_EVERY == 0):
             self._recall(landmark, by_constellation=not landmark.confirmed)
         if confirmable and not landmark.confirmed:
             landmark.confirmed = True
             self._emit(Confirmed(landmark.id, PlantEstimate.of(landmark)))
+
+    def _is_seen_enough(self, landmark: Landmark) -> bool:
+        return (
+            round(landmark.root.sighted_weight, 3) >= 1
+            and landmark.sightings >= self.settings.confirm_sightings
+            and (landmark.species.looks > 0 or not self.awaits_looks)
+        )
 
     def _recall(self, landmark: Landmark, by_constellation: bool) -> None:
         """Gives a landmark the id that it had on an earlier pass, if it can be recognised."""
@@ -223,8 +248,12 @@ class PlantMap:
         self._announce_end(landmark)
 
     def _announce_end(self, landmark: Landmark) -> None:
-        listed = landmark.is_listed(self.settings.least_probability)
-        self._emit(Ended(landmark.id, PlantEstimate.of(landmark) if listed else None))
+        if landmark.is_listed(self.settings.least_probability):
+            self._emit(Ended(landmark.id, PlantEstimate.of(landmark)))
+        elif landmark.species.looks and landmark.probability > 0 and self._is_seen_enough(landmark):
+            self._emit(Ended(landmark.id, None, near_miss=PlantEstimate.of(landmark)))
+        else:
+            self._emit(Ended(landmark.id, None))
 
     def _emit(self, event: Event) -> None:
         for listener in self._listeners:

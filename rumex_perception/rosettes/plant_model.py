@@ -24,6 +24,11 @@ class PlantModel(NamedTuple):
     # Chosen so that the 95% ellipse holds those roots.
     shared_error: float = 0.15
 
+    # Chosen for plant recall and precision in single pictures. Leaves' odds are pooled as a norm
+    # of this power, among leaves whose votes agree to about this many standard deviations.
+    pooling_power: float = 1.5
+    pooling_spread: float = 2.0
+
     # The rest were chosen for the most docks listed once, and the fewest other plants.
     # The nats from a sure leaf that points straight at a root, in open grass.
     leaf_evidence: float = 5.0

@@ -19,13 +19,6 @@ _LEAST_SIDE = 0.4  # as a share of the frame's shorter side
 _LEAF_MARGIN = 1.25  # the factor by which a leaf's box is enlarged in a mask
 
 
-def view_quality(plant: Plant, window: Window) -> float:
-    """Ranks a plant's views: mainly by how much of it is in view, then by score and leaf count."""
-    inside = np.r_[plant.root - window[:2], np.add(window[:2], window[2:]) - plant.root].min()
-    wholeness = float(np.clip(inside / max(plant.reach, 1), 0.05, 1))
-    return wholeness**2 * plant.score * len(plant.leaves) ** 0.5
-
-
 @dataclass(frozen=True, eq=False)
 class PlantCrop:
     image: RgbImage

@@ -16,11 +16,12 @@ from numpy.typing import ArrayLike
 
 from rumex_perception.arrays import Floats, Size
 from rumex_perception.imaging.provenance import write_copy
+from rumex_perception.localization.looks import view_quality
 from rumex_perception.mapping import Ended, Event, Merged, PlantEstimate, Sighting
 from rumex_perception.plants import FrameDetections
 from rumex_perception.poses import transform_points
 from rumex_perception.recordings.drive import DriveFrame, Trajectory
-from rumex_perception.survey.crops import PlantCrop, view_quality
+from rumex_perception.survey.crops import PlantCrop
 from rumex_perception.survey.gnss.placing import PlacedDrive
 
 
@@ -92,7 +93,7 @@ class EncounterLog:
         self, frame: DriveFrame, detections: FrameDetections, associations: Mapping[int, Sighting]
     ) -> None:
         for plant_id, (row, share) in associations.items():
-            plant, best = detections.plants[row], self._best_views.get(plant_id)
+            plant, best = detections.rosettes[row], self._best_views.get(plant_id)
             quality = share**2 * view_quality(plant, frame.geometry.window)
             if best is None or quality > best.quality:
                 crop = PlantCrop.of(frame, detections, plant)

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rumex_perception.detector import Detector
-from rumex_perception.localization import Fault, Localizer
+from rumex_perception.localization import Fault, Localization, Localizer
+from rumex_perception.localization.looks import due_looks, take_looks
 from rumex_perception.mapping import PlantMap
 from rumex_perception.parallel import ordered_map
 from rumex_perception.plants import FrameDetections
@@ -47,6 +48,7 @@ class SurveyPipeline:
         """The plants' pictures are written under `crops`."""
         crops.mkdir()
         plant_map, log = PlantMap(), EncounterLog(drive, crops)
+        plant_map.awaits_looks = self._detector.second_look is not None
         plant_map.subscribe(log.on_event)
         localizers = {camera: Localizer(self._settings, plant_map) for camera in drive.rig.cameras}
         for camera in drive.rig.cameras:
@@ -58,13 +60,22 @@ class SurveyPipeline:
                 self.tallies[camera.name].add_unusable(outcome)
                 continue
             frame, detections = outcome
-            result = localizers[camera].update(detections.plants, frame.geometry, frame.picture)
+            result = localizers[camera].update(detections.rosettes, frame.geometry, frame.picture)
+            self._take_looks(plant_map, frame, detections, result)
             log.add_frame(frame, detections, result.associations)
             self.tallies[camera.name].add(drive, frame, result)
             if self._playback:
                 self._playback.write_frame(drive, frame, detections, result)
         plant_map.reset()
         self.encounters += log.encounters
+
+    def _take_looks(
+        self, plant_map: PlantMap, frame: DriveFrame, found: FrameDetections, result: Localization
+    ) -> None:
+        if (second_look := self._detector.second_look) is None:
+            return
+        due = due_looks(plant_map, result.associations, found.rosettes, frame.geometry.window)
+        take_looks(second_look, plant_map, due, lambda: frame.image)
 
     def _detected_frames(self, rig: Rig) -> Iterator[_Outcome]:
         """In the order recorded. On a CPU, several frames are decoded and detected at once."""
@@ -76,4 +87,4 @@ class SurveyPipeline:
         frame = recorded.decode(detector.reduction, detector.region)
         if isinstance(frame, Fault):
             return recorded.camera, frame
-        return recorded.camera, (frame, detector.process(frame.picture.image, frame.picture.factor))
+        return recorded.camera, (frame, detector.first_look(frame.picture))

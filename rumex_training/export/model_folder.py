@@ -1,9 +1,10 @@
 """Writes a model folder, after checking the ONNX file against the network it came from."""
 
+import hashlib
 import logging
 import warnings
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -18,13 +19,14 @@ from rumex_perception.inference.backends.protocol import leaves_from
 from rumex_perception.inference.fp16.selection import HEAD_PREFIX
 from rumex_perception.inference.model import (
     INPUT_NAME,
-    METADATA_KEY,
     ONNX_FILE,
     OUTPUT_NAMES,
+    STARTER,
     ModelInfo,
 )
+from rumex_perception.inference.onnx_file import assembled, read_encoder
 from rumex_perception.inference.reference import Reference
-from rumex_training.export.portability import IR_VERSION, OPSET, assert_portable
+from rumex_training.export.portability import IR_VERSION, OPSET, assert_portable, remove_traces
 from rumex_training.export.weights import read_weights, write_weights
 from rumex_training.network.base import LeafNetwork, as_input
 from rumex_training.synthesis import draw_scene
@@ -37,13 +39,31 @@ def save_model(network: LeafNetwork, info: ModelInfo, out: Path) -> None:
         write_model_files(network, info, draft)
 
 
-def write_model_files(network: LeafNetwork, info: ModelInfo, folder: Path) -> None:
-    (folder / ONNX_FILE).write_bytes(checked_onnx(network, info))
+def write_model_files(
+    network: LeafNetwork, info: ModelInfo, folder: Path, encoder: bytes | None = None
+) -> None:
+    (folder / ONNX_FILE).write_bytes(checked_onnx(network, info, encoder))
     write_weights(network, info, folder)
 
 
 def export_again(folder: Path) -> None:
-    write_atomically(folder / ONNX_FILE, checked_onnx(*read_weights(folder)))
+    network, info = read_weights(folder)
+    write_atomically(folder / ONNX_FILE, checked_onnx(network, info, encoder_for(info, folder)))
+
+
+def encoder_for(info: ModelInfo, *models: Path) -> bytes:
+    """The encoder that the model's probe was fitted to, from one of these models or the starter."""
+    if info.probe is None:
+        return b""
+    for model in (*models, STARTER):
+        with suppress(RumexError, OSError):  # the file is missing or damaged
+            encoder = read_encoder(model / ONNX_FILE if model.is_dir() else model)
+            if hashlib.sha256(encoder).hexdigest() == info.probe.encoder:
+                return encoder
+    raise RumexError(
+        f"This model's second look is stored only in its {ONNX_FILE}, which is missing or damaged. "
+        "Copy that file again."
+    )
 
 
 class _Exported(nn.Module):
@@ -56,7 +76,8 @@ class _Exported(nn.Module):
         return *(column[0] for column in self.network.decode_for_export(heads)), *heads.values()
 
 
-def checked_onnx(network: LeafNetwork, info: ModelInfo) -> bytes:
+def checked_onnx(network: LeafNetwork, info: ModelInfo, encoder: bytes | None = None) -> bytes:
+    """A whole model.onnx. `encoder` is that of its second look; by default the starter's."""
     network = network.cpu().eval()
     reference = Reference.showing(draw_scene(np.random.default_rng(1), (256, 256))[0])
     picture = reference.picture(info.input_size)
@@ -69,14 +90,13 @@ def checked_onnx(network: LeafNetwork, info: ModelInfo) -> bytes:
     reference = reference.expecting(expected)
     model = _traced(network, torch.from_numpy(picture[None]), info.any_shape)
     metadata = info.model_copy(update={"reference": reference}).model_dump_json()
-    onnx.helper.set_model_props(model, {METADATA_KEY: metadata})
     assert_portable(model, info.input_size)
     content: bytes = model.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     found = leaves_from(session.run(OUTPUT_NAMES, {INPUT_NAME: picture[None]}))
     if problem := reference.mismatch(found, pixels=0.1, score=1e-3):
         raise RumexError(f"The exported model differs from PyTorch: {problem}. It was not written.")
-    return content
+    return assembled(content, metadata, encoder or encoder_for(info))
 
 
 def _traced(network: LeafNetwork, image: Tensor, any_shape: bool) -> onnx.ModelProto:
@@ -102,8 +122,5 @@ def _traced(network: LeafNetwork, image: Tensor, any_shape: bool) -> onnx.ModelP
     graph = model.graph
     graph.value_info.extend(graph.output[len(OUTPUT_NAMES) :])
     del graph.output[len(OUTPUT_NAMES) :]
-    # The exporter's metadata holds stack traces, which would reveal this computer's paths.
-    parts: list[Any] = [graph, *graph.node, *graph.input, *graph.output, *graph.value_info]
-    for part in parts:
-        del part.metadata_props[:]
+    remove_traces(model)
     return model

@@ -1,6 +1,7 @@
 """Checks that an exported ONNX file can run on every supported runtime."""
 
 import copy
+from typing import Any
 
 import onnx
 import onnxscript.optimizer
@@ -28,6 +29,14 @@ _UNSUPPORTED_TYPES = {
     "Clip": {TensorProto.INT64, TensorProto.INT32},
     "Equal": {TensorProto.BOOL},
 }
+
+
+def remove_traces(model: onnx.ModelProto) -> None:
+    """The exporter's metadata holds stack traces, which would reveal this computer's paths."""
+    graph = model.graph
+    parts: list[Any] = [graph, *graph.node, *graph.input, *graph.output, *graph.value_info]
+    for part in (*parts, *graph.initializer):
+        del part.metadata_props[:]
 
 
 def assert_portable(model: onnx.ModelProto, input_size: Size) -> None:

@@ -7,10 +7,9 @@ from safetensors.torch import load_file, save
 
 from rumex_perception.errors import RumexError
 from rumex_perception.inference.backends.self_check import FULL_TOLERANCE
-from rumex_perception.inference.model import METADATA_KEY, ONNX_FILE, Model, ModelInfo, parse_info
+from rumex_perception.inference.model import ONNX_FILE, WEIGHTS_FILE, Model, ModelInfo, parse_info
+from rumex_perception.inference.onnx_file import METADATA_KEY
 from rumex_training.network import LeafNetwork, network_with
-
-WEIGHTS_FILE = "weights.safetensors"
 
 
 def write_weights(network: LeafNetwork, info: ModelInfo, folder: Path) -> None:

@@ -26,7 +26,7 @@ from rumex_training.adaptation.methods.imitation import Imitation
 from rumex_training.adaptation.plant_boxes import lacks_leaves
 from rumex_training.adaptation.pseudo_labels import Thresholds
 from rumex_training.data.sources import Sources
-from rumex_training.export.model_folder import write_model_files
+from rumex_training.export.model_folder import encoder_for, write_model_files
 from rumex_training.export.weights import read_model, weights_path
 from rumex_training.jobs.frames import FrameSelection
 from rumex_training.jobs.preparation import Preparation, open_labeller
@@ -137,7 +137,8 @@ class Training:
         entry += f", taught by {self.teacher.resolve().name}" if self.teacher else ""
         info = info.model_copy(update={"lineage": (*info.lineage, entry)})
         with new_folder(self.out) as draft:
-            write_model_files(trained.network, info, draft)
+            encoder = encoder_for(info, self.model or STARTER)
+            write_model_files(trained.network, info, draft, encoder)
             (draft / REPORT_FILE).write_bytes(training_report(trained, info, sources, self.out))
 
 

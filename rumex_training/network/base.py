@@ -74,8 +74,8 @@ class LeafNetwork(nn.Module, ABC):
         """Decodes maps to leaves in the input's pixels, using only operators that export."""
 
     def describe(self, input_size: Size, earlier: ModelInfo | None = None) -> ModelInfo:
-        """This network's model metadata, with the threshold, region and lineage of `earlier`."""
-        kept = {"threshold", "region", "lineage"}
+        """This network's model metadata, with the settings and the history of `earlier`."""
+        kept = {"threshold", "region", "lineage", "probe"}
         inherited = {name: getattr(earlier, name) for name in kept} if earlier else {}
         return ModelInfo(
             network=self.name,

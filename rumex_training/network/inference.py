@@ -12,6 +12,7 @@ from rumex_perception.imaging.region import Region
 from rumex_perception.inference.backends import BackendName
 from rumex_perception.inference.model import Model, ModelInfo
 from rumex_perception.leaves import Leaves
+from rumex_perception.species.second_look import SecondLook
 from rumex_training.network.base import FLIPS, Flip, LeafNetwork
 
 FAINTEST_LEAF = 0.05
@@ -30,10 +31,13 @@ class TorchBackend:
 
 
 def detector_of(
-    network: LeafNetwork, info: ModelInfo, threshold: float = FAINTEST_LEAF
+    network: LeafNetwork,
+    info: ModelInfo,
+    threshold: float = FAINTEST_LEAF,
+    second_look: SecondLook | None = None,
 ) -> Detector:
     """A detector for pictures that are already cropped to the model's region."""
-    return Detector(Model(Path(), info), TorchBackend(network), threshold, Region())
+    return Detector(Model(Path(), info), TorchBackend(network), threshold, Region(), second_look)
 
 
 def predict_tta(

@@ -47,7 +47,7 @@ def in_motion(rng: Generator, image: RgbImage) -> RgbImage:
     half_length, turn = rng.uniform(*_MOTION_BLUR) / 2, rng.uniform(0, np.pi)
     path = np.outer(np.linspace(-half_length, half_length, 64), (np.cos(turn), np.sin(turn)))
     edges = np.arange(-np.ceil(half_length), np.ceil(half_length) + 2) - 0.5
-    kernel, *_ = np.histogram2d(*path.T, bins=(edges, edges), density=True)
+    kernel, _ = np.histogramdd(path, (edges, edges), density=True)
     return cv2.filter2D(image, -1, kernel)
 
 

@@ -9,7 +9,8 @@ from support.models import store_info, straight_leaf, write_fixed_model
 from rumex_perception.errors import RumexError
 from rumex_perception.imaging.region import Region
 from rumex_perception.imaging.statistics import SceneStatistics, measure
-from rumex_perception.inference.model import FORMAT_VERSION, METADATA_KEY, Model
+from rumex_perception.inference.model import FORMAT_VERSION, Model
+from rumex_perception.inference.onnx_file import METADATA_KEY
 
 
 @pytest.fixture

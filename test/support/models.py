@@ -11,11 +11,11 @@ from onnx import TensorProto, helper, numpy_helper
 from rumex_perception.inference.backends.protocol import leaves_from
 from rumex_perception.inference.model import (
     INPUT_NAME,
-    METADATA_KEY,
     ONNX_FILE,
     OUTPUT_NAMES,
     ModelInfo,
 )
+from rumex_perception.inference.onnx_file import METADATA_KEY
 from rumex_perception.inference.reference import Reference
 from rumex_perception.leaves import Leaves
 

@@ -14,7 +14,7 @@ Engine = TypeVar("Engine")
 
 
 def engine_path(graph: bytes, tensorrt_version: str, gpu: str) -> Path:
-    """`graph` is the ONNX file's content, which also determines the precision."""
+    """`graph` is the detector's ONNX graph, which also determines the precision."""
     key = f"{hashlib.sha256(graph).hexdigest()[:16]} {tensorrt_version} {gpu}"
     return cache_folder() / "engines" / (re.sub(r"[^\w.]+", "-", key) + ".engine")
 

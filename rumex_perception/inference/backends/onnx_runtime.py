@@ -9,6 +9,7 @@ from rumex_perception.arrays import RgbImage
 from rumex_perception.errors import RumexError
 from rumex_perception.inference.backends.protocol import BackendName, leaves_from
 from rumex_perception.inference.model import INPUT_NAME, OUTPUT_NAMES, Model
+from rumex_perception.inference.onnx_file import read_graph
 from rumex_perception.leaves import Leaves
 from rumex_perception.parallel import usable_cores
 
@@ -31,7 +32,9 @@ class OnnxRuntimeBackend:
         options.intra_op_num_threads = threads or (usable_cores() if confined else 0)
         # Spinning between frames would take the cores that the rest of the robot needs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(model.path, options, [self._provider])
+        self._session = onnxruntime.InferenceSession(
+            read_graph(model.path), options, [self._provider]
+        )
         self._session.disable_fallback()
 
     def run(self, image: RgbImage) -> Leaves:

@@ -13,6 +13,7 @@ from rumex_perception.inference.backends import gpu
 from rumex_perception.inference.backends.engine_cache import engine_path, load_or_build
 from rumex_perception.inference.backends.protocol import BackendName, leaves_from
 from rumex_perception.inference.model import INPUT_NAME, OUTPUT_NAMES, Model
+from rumex_perception.inference.onnx_file import read_graph
 from rumex_perception.leaves import Leaves
 
 _LOG = trt.Logger(trt.Logger.WARNING)  # TensorRT keeps its first logger for the whole process
@@ -28,7 +29,7 @@ class TensorRtBackend:
     def __init__(self, model: Model) -> None:
         if int(trt.__version__.split(".")[0]) < 10:
             raise RumexError(f"TensorRT {trt.__version__} is too old. Install 10 or 11.")
-        graph = model.path.read_bytes()
+        graph = read_graph(model.path)
         path = engine_path(graph, trt.__version__, gpu.device_name())
         self._runtime = trt.Runtime(_LOG)
         self._engine = load_or_build(

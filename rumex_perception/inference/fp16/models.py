@@ -10,7 +10,8 @@ from rumex_perception.inference.backends.onnx_runtime import OnnxRuntimeBackend
 from rumex_perception.inference.backends.protocol import Backend
 from rumex_perception.inference.backends.self_check import HALF_TOLERANCE, HALVED, check, is_half
 from rumex_perception.inference.fp16.graph import emulated, to_half
-from rumex_perception.inference.model import METADATA_KEY, Model
+from rumex_perception.inference.model import Model
+from rumex_perception.inference.onnx_file import assembled, read_graph
 from rumex_perception.scratch import scratch_folder
 
 
@@ -19,10 +20,9 @@ def write_half(full: Model, path: Path) -> Model:
     if is_half(full):
         raise RumexError(f"{full.path} is in half precision already. Use it as it is.")
     check(OnnxRuntimeBackend(full), full)
-    graph = to_half(onnx.load(full.path))
+    graph = _halved(full)
     info = full.info.model_copy(update={"lineage": (*full.info.lineage, HALVED)})
-    onnx.helper.set_model_props(graph, {METADATA_KEY: info.model_dump_json()})
-    content = graph.SerializeToString()
+    content = assembled(graph.SerializeToString(), info.model_dump_json(), full.encoder_graph())
     if path.exists() and path.read_bytes() != content:
         raise RumexError(f"{path} exists and is another model. Remove it, or choose another --out.")
     _check_half(_emulate(graph, full), full)
@@ -32,7 +32,11 @@ def write_half(full: Model, path: Path) -> Model:
 
 def emulate_half(full: Model, threads: int = 0) -> Backend:
     """A CPU backend that matches half precision on a GPU, apart from the order of summation."""
-    return _emulate(to_half(onnx.load(full.path)), full, threads)
+    return _emulate(_halved(full), full, threads)
+
+
+def _halved(full: Model) -> onnx.ModelProto:
+    return to_half(onnx.load_from_string(read_graph(full.path)))
 
 
 def _emulate(half: onnx.ModelProto, full: Model, threads: int = 0) -> Backend:

@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 
-from rumex_perception.imaging.statistics import DriftWatch
+from rumex_perception.familiarity import FieldWatch
 from rumex_perception.localization import Fault, FrameGeometry, Localizer
 from rumex_perception.localization.faults import Area
 from rumex_perception.mapping import PlantMap
@@ -38,7 +38,7 @@ class CameraChannel:
         self.geometry = GeometrySource(transforms, diagnostics)
         self.localizer = Localizer(plant_map=plant_map)
         self.conflict: Fault | None = None  # set while the ROS graph is ambiguous
-        self.drift: DriftWatch | None = None
+        self.drift: FieldWatch | None = None
         self.drift_due = 0.0  # on the monotonic clock
         self.last_measured: FrameGeometry | None = None  # the last frame with a root in it
 

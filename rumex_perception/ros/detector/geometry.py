@@ -36,6 +36,7 @@ class FrameInFlight:
     region: Region
     detections: FrameDetections
     settings: DetectorSettings  # with the threshold that was used
+    awaits_looks: bool  # whether the model takes second looks
     depth: Depth | Fault | None = None
     extrinsics: Extrinsics | None = None
 

@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping
 
 from rclpy.clock import Clock
 
-from rumex_perception.arrays import RgbImage
 from rumex_perception.detector import Detector
+from rumex_perception.familiarity import FieldWatch
 from rumex_perception.imaging.messages import BadImage, decode_reduced
-from rumex_perception.imaging.statistics import DriftWatch
 from rumex_perception.localization import Fault
 from rumex_perception.ros.common.diagnostics import Diagnostics
 from rumex_perception.ros.detector.camera import CameraChannel
@@ -18,6 +17,7 @@ from rumex_perception.ros.detector.results import leaf_array
 from rumex_perception.ros.detector.worker import Worker
 from rumex_perception.site.settings import DetectorSettings
 
+_DRIFT_WINDOW = 10  # frames, one a second
 _OUT_OF_ROWS = Fault(
     "model",
     "too many leaves",
@@ -57,31 +57,32 @@ class InferenceThread:
             camera.diagnostics.count("bad")
             camera.diagnostics.note(Fault("camera", "bad frames", str(error)))
             return
-        detections = detector.process(picture.image, picture.factor)
+        detections = detector.first_look(picture)
         camera.publishers.leaves.publish(leaf_array(frame.header, detections.leaves))
         diagnostics.count("answered", self._clock.now().nanoseconds * 1e-9 - frame.seconds)
 
         if detections.out_of_rows:
             diagnostics.note(_OUT_OF_ROWS)
-        _watch_drift(camera, detector, picture.image, settings.drift_limit)
+        settings, awaits_looks = (
+            settings.with_threshold(detector.threshold),
+            bool(detector.second_look),
+        )
+        answered = FrameInFlight(
+            frame, picture, detector.region, detections, settings, awaits_looks
+        )
+        _watch_drift(camera, detector, answered)
         network = detections.seconds["network"]
         diagnostics.count("network", network)
         diagnostics.count("around the network", time.perf_counter() - start - network)
-        settings = settings.with_threshold(detector.threshold)
-        self._pass_on[camera](FrameInFlight(frame, picture, detector.region, detections, settings))
+        self._pass_on[camera](answered)
 
 
-def _watch_drift(camera: CameraChannel, detector: Detector, image: RgbImage, limit: float) -> None:
-    expected = detector.model.info.scene
-    if expected is None or time.monotonic() < camera.drift_due:
+def _watch_drift(camera: CameraChannel, detector: Detector, frame: FrameInFlight) -> None:
+    if time.monotonic() < camera.drift_due:
         return
     camera.drift_due = time.monotonic() + 1
-    if camera.drift is None or camera.drift.expected != expected:
-        camera.drift = DriftWatch(expected)
-    camera.drift.observe(detector.region.within(image).cut(image))
-    if departures := camera.drift.departures(limit):
-        text = (
-            f"The scene has drifted from what the model was adapted to: {', '.join(departures)}"
-            ". Check the lens and the exposure, or record and adapt again."
-        )
+    if camera.drift is None or camera.drift.detector is not detector:
+        camera.drift = FieldWatch(detector, _DRIFT_WINDOW)
+    camera.drift.observe(frame.picture, frame.detections.leaves)
+    if text := camera.drift.warning(frame.settings.drift_limit):
         camera.diagnostics.note(Fault("scene", "drift", text))

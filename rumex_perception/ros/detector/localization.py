@@ -9,6 +9,7 @@ from rumex_perception.localization.checks.stamps import TIME_JUMPED_BACK
 from rumex_perception.plants import Plant
 from rumex_perception.ros.detector.camera import CameraChannel
 from rumex_perception.ros.detector.geometry import FrameInFlight
+from rumex_perception.ros.detector.looks import LookThread
 from rumex_perception.ros.detector.plant_list import PlantList
 from rumex_perception.ros.detector.worker import BACKLOG, Worker
 
@@ -20,9 +21,10 @@ class LocalizationThread:
         self,
         camera: CameraChannel,
         plants: PlantList,
+        looks: LookThread,
         pass_on: Callable[[FrameInFlight, Localization], None],
     ) -> None:
-        self._camera, self._plants, self._pass_on = camera, plants, pass_on
+        self._camera, self._plants, self._looks, self._pass_on = camera, plants, looks, pass_on
         self._worker = Worker(
             self._process, lambda error: camera.diagnostics.failure("location", error), BACKLOG
         )
@@ -44,9 +46,12 @@ class LocalizationThread:
                 result = Localization(faults=(geometry,))
             else:
                 camera.localizer.configure(frame.settings)
+                self._plants.plant_map.awaits_looks = frame.awaits_looks
                 result = camera.localizer.update(_plants_on_demand(frame), geometry, frame.picture)
                 camera.last_measured = geometry if result.associations else camera.last_measured
             self._plants.publish(camera.name, frame, result)
+        if result.associations and frame.awaits_looks:
+            self._looks.accept(camera, frame, result)
         for fault in result.faults:
             camera.diagnostics.note(fault)
         if result.tracks is not None:
@@ -69,9 +74,11 @@ class LocalizationThread:
         if isinstance(geometry, Fault):
             return geometry
         with self._plants.lock:
-            wanted = self._camera.localizer.needs_depth(geometry, len(frame.detections.leaves) > 0)
+            wanted = self._camera.localizer.needs_depth(
+                geometry, len(frame.detections.candidates) > 0
+            )
         return replace(geometry, depth=source.depth(frame)) if wanted else geometry
 
 
 def _plants_on_demand(frame: FrameInFlight) -> Iterator[Plant]:
-    yield from frame.detections.plants
+    yield from frame.detections.rosettes

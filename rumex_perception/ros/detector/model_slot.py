@@ -23,6 +23,8 @@ class ModelSlot:
             if location is None:
                 location = self._activated = active_model()
             opened = Detector.open(location, backend=settings.backend, threads=settings.threads)
+            if opened.second_look:
+                opened.second_look.encoder.load()
         except (RumexError, OSError) as error:
             self.refusal = str(error)
             raise

@@ -153,6 +153,7 @@ class DetectorNode(LifecycleNode):
                 "age p50 (ms)": diagnostics.milliseconds("answered"),
                 "age p95 (ms)": diagnostics.milliseconds("answered", 95),
                 "network (ms)": diagnostics.milliseconds("network"),
+                "second look (ms)": diagnostics.milliseconds("second look"),
                 "around the network (ms)": diagnostics.milliseconds("around the network"),
             },
             "location": self._plants.facts(),

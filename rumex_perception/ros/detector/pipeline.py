@@ -10,13 +10,14 @@ from rumex_perception.ros.detector.camera import CameraChannel
 from rumex_perception.ros.detector.inference import InferenceThread
 from rumex_perception.ros.detector.keypoints import KeypointThread
 from rumex_perception.ros.detector.localization import LocalizationThread
+from rumex_perception.ros.detector.looks import LookThread
 from rumex_perception.ros.detector.plant_list import PlantList
 from rumex_perception.ros.detector.visualization import VisualizationThread
 from rumex_perception.site.settings import DetectorSettings
 
 
 class Pipeline:
-    """One thread runs the model for all cameras. Each camera has its own threads after that."""
+    """All cameras share a thread for the network and one for second looks, and own the rest."""
 
     def __init__(
         self,
@@ -27,10 +28,11 @@ class Pipeline:
         clock: Clock,
     ) -> None:
         self._threads: list[KeypointThread | LocalizationThread | VisualizationThread] = []
+        self._looks = LookThread(lambda: current()[0], plants, diagnostics)
         pass_on = {}
         for camera in cameras:
             visualization = VisualizationThread(camera, plants)
-            localization = LocalizationThread(camera, plants, visualization.accept)
+            localization = LocalizationThread(camera, plants, self._looks, visualization.accept)
             keypoints = KeypointThread(camera, localization.accept)
             self._threads += keypoints, localization, visualization
             pass_on[camera] = keypoints.accept
@@ -41,3 +43,4 @@ class Pipeline:
         self._inference.stop()
         for thread in self._threads:
             thread.stop()
+        self._looks.stop()

@@ -17,12 +17,13 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from rumex_perception.arrays import RgbImage
+from rumex_perception.arrays import RgbImage, size_of
 from rumex_perception.documents import parse_json
 from rumex_perception.errors import RumexError
 from rumex_perception.files import new_file, protect_inputs
 from rumex_perception.folders import cache_folder
 from rumex_perception.imaging.photos import open_picture, rgb_pixels, write_photo
+from rumex_perception.lessons import Example
 from rumex_perception.validation import explain
 
 Verdict = Literal["dock", "not dock"]
@@ -61,6 +62,11 @@ class Mark(Specimen, frozen=True):
             raise RumexError(f"{name} is damaged. {_REMEDY}") from None
         with open_picture(BytesIO(jpeg), name) as picture:
             return rgb_pixels(picture)
+
+    def example(self) -> Example:
+        image = self.image()
+        root = np.clip(self.root, 0, 1) * size_of(image)
+        return Example(image, self.verdict == "dock", root, self.frame_size)
 
 
 class ReviewPictures(NamedTuple):

@@ -14,8 +14,10 @@ from rumex_perception.localization import (
     Localizer,
     LocalizerSettings,
 )
+from rumex_perception.localization.looks import due_looks, take_looks
 from rumex_perception.mapping import PlantMap
 from rumex_perception.plants import Plant, find_plants
+from rumex_perception.species.second_look import SecondLook
 from rumex_training.synthesis.drive.frames import SimulatedFrame, frames_of
 from rumex_training.synthesis.drive.route import BASE_HEIGHT
 from rumex_training.synthesis.drive.simulation import SimulatedDrive
@@ -40,6 +42,7 @@ def localize(
     plants: Callable[[SimulatedFrame], Iterable[Plant]] | None = None,
     depth: Callable[[SimulatedFrame], Raster] | None = None,
     picture: Callable[[SimulatedFrame], RgbImage] | None = None,
+    second_look: SecondLook | None = None,
 ) -> Iterator[FrameAndResult]:
     """`localizers` are in the order of the cameras. Plants and depth default to the true leaves."""
     localizers = localizers or localizers_for(drive)
@@ -61,7 +64,25 @@ def localize(
             Depth(frame.depth(depth(frame)), unit=0.001) if frame.camera.depth else None,
             frame.odometry,
         )
-        yield frame, localizer.update(plants(frame), geometry, image)
+        if second_look:
+            yield frame, with_looks(localizer, second_look, list(plants(frame)), geometry, image)
+        else:
+            yield frame, localizer.update(plants(frame), geometry, image)
+
+
+def with_looks(
+    localizer: Localizer,
+    second_look: SecondLook,
+    rosettes: Sequence[Plant],
+    frame: FrameGeometry,
+    image: RgbImage,
+) -> Localization:
+    """Takes a frame's first look to the map, and then the second looks that are due."""
+    localizer.plant_map.awaits_looks = True
+    result = localizer.update(rosettes, frame, image)
+    due = due_looks(localizer.plant_map, result.associations, rosettes, frame.window)
+    take_looks(second_look, localizer.plant_map, due, lambda: image)
+    return result
 
 
 def follow(*arguments: Any, **options: Any) -> list[FrameAndResult]:

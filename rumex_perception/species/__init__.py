@@ -1,0 +1,1 @@
+"""The second look: is a rosette dock? It judges close crops of a plant's best leaves."""

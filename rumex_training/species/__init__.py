@@ -1,0 +1,1 @@
+"""Makes the second look that the starter ships, and that every later model inherits."""
