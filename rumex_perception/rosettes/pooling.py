@@ -10,18 +10,21 @@ from rumex_perception.rosettes.votes import Votes
 from rumex_perception.scores import log_odds_of, probability_of
 
 _MODEL = PlantModel()
+_SAME_ROSETTE = 0.3  # the agreement between two votes, from 0 to 1
 
 
 def pooled(leaves: Leaves, model: PlantModel = _MODEL) -> Leaves:
-    """Raises each leaf's odds by those of the fainter leaves that vote for the same root.
+    """Raises the odds of each rosette's best leaf by those of the leaves that vote for its root.
 
-    A lone leaf keeps its score, and the best leaf of a dense clump gets the whole clump's. A faint
-    leaf gains nothing from a sure one beside it.
+    So a dense clump of faint leaves scores as one sure leaf does. Other leaves keep their scores.
     """
     if len(leaves) < 2:
         return leaves
     votes, odds = Votes.cast_by(leaves, model), np.exp(log_odds_of(leaves.score))
     agreement = np.exp(-votes.squared_mahalanobis(votes.place) / (2 * model.pooling_spread**2))
-    is_fainter = odds <= odds[:, None]
-    total = (agreement * is_fainter) @ odds**model.pooling_power
-    return replace(leaves, score=probability_of(np.log(total) / model.pooling_power))
+    rank = (-odds).argsort(kind="stable").argsort()
+    is_surer = rank < rank[:, None]
+    total = (agreement * ~is_surer) @ odds**model.pooling_power
+    is_best = (agreement * is_surer).max(axis=1) < _SAME_ROSETTE
+    raised = probability_of(np.log(total) / model.pooling_power)
+    return replace(leaves, score=np.where(is_best, raised, leaves.score))

@@ -11,11 +11,20 @@ from pydantic import BaseModel, Field
 from rumex_perception.arrays import Floats
 from rumex_perception.species.encoder import Look
 
-# In the camera's pixels. The general probe has no say below the first leaf length, since so small
-# a leaf shows no species, and its full say above the second.
-_DETAIL = (25.0, 45.0)
-_LIMITS = (-6.0, 0.5)  # of the general probe's log-odds
+# Leaf lengths in the camera's pixels, between which one linear probe hands over to the other.
+SMALL_LEAF, LARGE_LEAF = 30.0, 45.0
+_LEAST_LOG_ODDS = -6.0
 _MARK_REACH = 0.5  # the cosine distance over which a mark's effect falls by a factor of e
+
+
+class LinearProbe(BaseModel, frozen=True, allow_inf_nan=False):
+    direction: str  # as `packed` gives it
+    bias: float
+    most: float  # log-odds; a look is much better at ruling dock out than at proving it
+
+    def log_odds(self, embedding: Floats) -> float:
+        [direction] = unpacked((self.direction,))
+        return float(np.clip(embedding @ direction + self.bias, _LEAST_LOG_ODDS, self.most))
 
 
 class LearntMark(BaseModel, frozen=True, allow_inf_nan=False):
@@ -29,26 +38,23 @@ class LearntMark(BaseModel, frozen=True, allow_inf_nan=False):
 
 
 class Probe(BaseModel, frozen=True, allow_inf_nan=False):
-    """A linear probe for any field, and a kernel over the marks of the user's own."""
+    """Linear probes for any field, and a kernel over the marks of the user's own."""
 
     encoder: str  # the SHA-256 of the encoder's graph
-    direction: str  # as `packed` gives it
-    bias: float
+    # Large leaves show their veins and edges. Small ones show only the plant's habit.
+    small_leaves: LinearProbe
+    large_leaves: LinearProbe
     marks: tuple[LearntMark, ...] = ()
     # The log-odds by which the marks have raised the model's threshold.
     threshold_shift: float = Field(default=0.0, ge=-20, le=20)
-
-    def has_a_say(self, leaf_length: float) -> bool:
-        return leaf_length > _DETAIL[0] or bool(self.marks)
 
     def log_odds(self, look: Look) -> float:
         """What the look adds to the detector's own log-odds."""
         return self.general_log_odds(look) + self.learnt_log_odds(look.embedding)
 
     def general_log_odds(self, look: Look) -> float:
-        [direction] = unpacked((self.direction,))
-        log_odds = np.clip(look.embedding @ direction + self.bias, *_LIMITS)
-        return float(np.interp(look.leaf_length, _DETAIL, (0, log_odds)))
+        ends = [each.log_odds(look.embedding) for each in (self.small_leaves, self.large_leaves)]
+        return float(np.interp(look.leaf_length, (SMALL_LEAF, LARGE_LEAF), ends))
 
     def learnt_log_odds(self, embedding: Floats) -> float:
         if not self.marks:

@@ -30,7 +30,7 @@ class SecondLook:
         """Looks at each plant, and scales its leaves' scores to give the best its probability."""
         score, rows = leaves.score.copy(), np.flatnonzero(leaves.score > FAINTEST_LEAF)
         for plant in find_plants(leaves[rows]):
-            if plant.score > FAINTEST_PLANT and self.probe.has_a_say(plant.members.length.max()):
+            if plant.score > FAINTEST_PLANT:
                 log_odds = self.probe.log_odds(self.look(image(), plant.members))
                 score[rows[list(plant.leaves)]] *= shifted(plant.score, log_odds) / plant.score
         return replace(leaves, score=score)

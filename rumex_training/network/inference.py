@@ -25,9 +25,10 @@ class TorchBackend:
     network: LeafNetwork
     name: BackendName = "auto"
     fallbacks: tuple[str, ...] = ()
+    species: bool = True  # if False, a leaf scores the same whether or not it looks like dock
 
     def run(self, image: RgbImage) -> Leaves:
-        return self.network.find([image])[0]
+        return self.network.find([image], self.species)[0]
 
 
 def detector_of(

@@ -16,8 +16,12 @@ from rumex_perception.species.crops import SIDE
 from rumex_perception.species.encoder import INPUT_NAME
 from rumex_training.export.portability import IR_VERSION, OPSET, remove_traces
 from rumex_training.network.base import as_input
-from rumex_training.network.foundation.backbone import BACKBONE, standardized
+from rumex_training.network.foundation.backbone import BACKBONE, WIDTH, standardized
 from rumex_training.network.hub import downloaded_weights
+
+# In this block a few activations are 200 times the usual size, which 8 bits can't hold. Keeping one
+# layer in floating point raises the embeddings' cosine to the exact ones from 0.90 to 0.98.
+_OUTLIER_BLOCK = 4
 
 
 class LeafEncoder(nn.Module):
@@ -60,9 +64,24 @@ def encoder_graph() -> bytes:
     model.ir_version = IR_VERSION
     del model.graph.value_info[:]
     remove_traces(model)
+    return _quantized(model)
+
+
+def _quantized(model: onnx.ModelProto) -> bytes:
+    shapes = {each.name: tuple(each.dims) for each in model.graph.initializer}
+    # The second layer of each block's MLP, in the blocks' order.
+    contractions = [
+        node.name
+        for node in model.graph.node
+        if node.op_type == "MatMul" and shapes.get(node.input[1]) == (4 * WIDTH, WIDTH)
+    ]
     with scratch_folder() as folder:
-        # Without `reduce_range`, the products overflow on processors that lack VNNI.
         quantize_dynamic(
-            model, folder / "int8.onnx", ["MatMul"], per_channel=True, reduce_range=True
+            model,
+            folder / "int8.onnx",
+            ["MatMul"],
+            per_channel=True,
+            reduce_range=True,  # or the products would overflow on processors without VNNI
+            nodes_to_exclude=[contractions[_OUTLIER_BLOCK]],
         )
         return (folder / "int8.onnx").read_bytes()

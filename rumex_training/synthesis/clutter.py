@@ -69,7 +69,7 @@ def machine_part(rng: Generator) -> Sprite:
     hue = rng.uniform(20, 50) if is_wood else rng.uniform(0, 360)
     paint = hsv(hue, rng.uniform(0.1, 0.5) if is_wood else rng.random() ** 3, rng.uniform(0.15, 1))
     grain = cv2.resize(smooth_noise(rng, (6, height), 1.5), size) * rng.uniform(0, 0.15) * is_wood
-    edge = np.linspace(*rng.uniform(0.2, 0.8, 2), width) * height
+    edge = np.linspace(rng.uniform(0.2, 0.8), rng.uniform(0.2, 0.8), width) * height
     side_face = (np.arange(height)[:, None] > edge) * rng.normal(0, 0.4)
     color = shaded(np.full((height, width, 3), paint, np.float32), np.exp(grain + side_face))
     for x in rng.uniform(10, width - 20, rng.integers(0, 4)):
