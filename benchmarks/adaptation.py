@@ -1,7 +1,11 @@
 """`rumex adapt` at real sites, scored on labels that it never saw. Finished runs are kept in OUT.
 
 python benchmarks/adaptation.py $RUMEX_TEST_DATA/data OUT [--site SITE]... [--method METHOD]...
-                                [--seeds N] [more options for rumex adapt]
+                                [--seeds N | --seed SEED...] [more options for rumex adapt]
+
+One run on one core:
+taskset -c 0 python benchmarks/adaptation.py $RUMEX_TEST_DATA/data OUT --site clips --seed 0 \\
+                                             --method foundation+maad --steps 300
 """
 
 import argparse
@@ -19,7 +23,8 @@ import sites
 from accuracy import Scorer
 
 from rumex_perception.detector import Detector
-from rumex_perception.inference.model import STARTER
+from rumex_perception.inference.model import STARTER, Model
+from rumex_perception.parallel import usable_cores
 from rumex_training.data.datasets import Dataset
 
 SITES = ("field", "meadow", "clips", "lawn")
@@ -47,16 +52,27 @@ def copied(entries, folder):
 
 def figures(model, site, data):
     with tempfile.TemporaryDirectory() as scratch:
-        scorer = Scorer(data, Detector.open(model), Path(scratch))
+        scorer = Scorer(data, Detector.open(model, threads=usable_cores()), Path(scratch))
         scores = getattr(scorer, site)() | (scorer.field() if site == "lawn" else {})
     wanted = ("obb_map50", "poks_map", "plant_recall", "plant_precision", "dock_ap", "per 100")
     return {name: value for name, value in scores.items() if name.endswith(wanted)}
 
 
+def fingerprint(options=()):
+    """Results that are kept for another starter, or for other options, are not used."""
+    starter = Model.open(STARTER).path.read_bytes()
+    return hashlib.sha256(repr(options).encode() + starter).hexdigest()[:6]
+
+
+def start_figures(site, data, out):
+    record = out / f"{site}-start-{fingerprint()}.json"
+    if not record.exists():
+        record.write_text(json.dumps(figures(STARTER, site, data), indent=1))
+    return json.loads(record.read_text())
+
+
 def run(site, method, seed, data, out, options):
-    name = "-".join(
-        [site, method, str(seed), hashlib.sha256(repr(options).encode()).hexdigest()[:6]]
-    )
+    name = f"{site}-{method}-{seed}-{fingerprint(options)}"
     record, model = out / f"{name}.json", out / name
     if not record.exists():
         shutil.rmtree(model, ignore_errors=True)
@@ -65,16 +81,15 @@ def run(site, method, seed, data, out, options):
             command += [*inputs_of(site, data, Path(scratch)), "--out", model, "--no-gate"]
             command += ["--method", method, "--seed", str(seed), *options]
             subprocess.run(command, check=True)
-        info = Detector.open(model).model.info
+        info = Model.open(model).info
         result = {"scores": figures(model, site, data), "input": info.input_size}
         record.write_text(json.dumps(result | {"lineage": info.lineage[-1]}, indent=1))
     return json.loads(record.read_text())
 
 
-def cell(runs):
-    columns = np.array([list(run["scores"].values()) for run in runs]).T
-    spread = [f" ± {column.std(ddof=1):.1f}" if len(runs) > 1 else "" for column in columns]
-    return " / ".join(f"{c.mean():.1f}{s}" for c, s in zip(columns, spread, strict=True))
+def cell(values):
+    spread = f" ± {np.std(values, ddof=1):.1f}" if len(values) > 1 else ""
+    return f"{np.mean(values):.1f}{spread}"
 
 
 def main():
@@ -84,18 +99,22 @@ def main():
     parser.add_argument("--site", choices=SITES, action="append")
     parser.add_argument("--method", action="append")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seed", type=int, action="append")
     given, options = parser.parse_known_args()
     given.out.mkdir(parents=True, exist_ok=True)
     methods = given.method or ("foundation+maad", "source", "maad")
-    lines = ["| Site | Method | Start | Adapted | Input | Accepted |", "|---" * 6 + "|"]
+    seeds = given.seed or range(given.seeds)
+    lines = ["| Site | Method | Score | Start | Adapted | Input | Accepted |", "|---" * 7 + "|"]
     for site, method in product(given.site or SITES, methods):
-        runs = [run(site, method, n, given.data, given.out, options) for n in range(given.seeds)]
-        start = cell([{"scores": figures(STARTER, site, given.data)}])
+        runs = [run(site, method, seed, given.data, given.out, options) for seed in seeds]
         accepted = sum(each["lineage"].endswith(": accepted") for each in runs)
-        size = "{}x{}".format(*runs[0]["input"])
-        lines.append(
-            f"| {site} | {method} | {start} | {cell(runs)} | {size} | {accepted} of {len(runs)} |"
-        )
+        conditions = "{}x{} | {} of {}".format(*runs[0]["input"], accepted, len(runs))
+        for name, start in start_figures(site, given.data, given.out).items():
+            adapted = cell([each["scores"][name] for each in runs])
+            score = name.removeprefix(f"{site}: ")
+            lines.append(
+                f"| {site} | {method} | {score} | {start:.1f} | {adapted} | {conditions} |"
+            )
     print("\n".join(lines))
 
 

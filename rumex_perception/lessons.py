@@ -54,8 +54,19 @@ def taught(detector: Detector, lesson: Lesson) -> Detector:
     return replace(detector, second_look=second_look, threshold=lesson.threshold)
 
 
+def is_listed(detector: Detector, example: Example) -> bool:
+    """Whether the detector reports the plant that the example's verdict is about."""
+    plants, root = detector.process(_in_its_frame(example)).plants, example.root
+    return any(root is None or np.linalg.norm(plant.root - root) < plant.reach for plant in plants)
+
+
+def picture_key(image: RgbImage) -> str:
+    """What the keys of the marks that are learnt from this picture begin with."""
+    return hashlib.sha256(image.tobytes()).hexdigest()[:16]
+
+
 def _marks_of(example: Example, detector: Detector, second_look: SecondLook) -> list[LearntMark]:
-    key, marks = hashlib.sha256(example.image.tobytes()).hexdigest()[:16], []
+    key, marks = picture_key(example.image), []
     for number, leaves in enumerate(_plants_meant(example, detector)):
         look = second_look.look(example.image, leaves)
         marks.append(

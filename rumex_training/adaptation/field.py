@@ -1,7 +1,7 @@
 """The field frames of one run, cropped to the region and downscaled to what the run needs."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,6 +23,8 @@ class FieldFrames:
     names: list[str]
     images: list[RgbImage]  # in recording order
     pseudo_labels: list[Labels] = field(default_factory=list)  # one per frame, or empty
+    # Each reads its frame at the camera's resolution. Empty if `images` are the best at hand.
+    originals: Sequence[Callable[[], RgbImage]] = ()
 
     @classmethod
     def of(cls, named: Iterable[tuple[str, RgbImage]], most_pixels: float) -> "FieldFrames":
@@ -33,6 +35,16 @@ class FieldFrames:
                 rescale(image, min(math.sqrt(most_pixels / math.prod(size_of(image))), 1))
             )
         return cls(names, images)
+
+    @classmethod
+    def read(
+        cls, names: list[str], originals: Sequence[Callable[[], RgbImage]], most_pixels: float
+    ) -> "FieldFrames":
+        frames = cls.of(zip(names, (read() for read in originals), strict=True), most_pixels)
+        return cls(names, frames.images, originals=originals)
+
+    def full_size(self, row: int) -> RgbImage:
+        return self.originals[row]() if self.originals else self.images[row]
 
     def __len__(self) -> int:
         return len(self.names)
@@ -65,6 +77,7 @@ class FieldFrames:
             [self.names[row] for row in kept],
             [self.images[row] for row in kept],
             [labels[row] for row in kept] if labels else [],
+            [self.originals[row] for row in kept] if self.originals else (),
         )
 
     def mostly_plants(self) -> "FieldFrames":

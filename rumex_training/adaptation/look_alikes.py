@@ -1,105 +1,63 @@
-"""Finds field plants that resemble the user's --not-dock examples, to relabel as other weeds.
+"""Gives the teacher's plants a second look, so that look-alikes are not taught as dock."""
 
-Each leaf is cropped along its axis and embedded by DINOv2. A linear probe is fitted to separate the
-examples from the field's leaves, and field plants that still fall on the examples' side are other
-weeds. Examples from another place separate easily, and so relabel nothing.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
-import torch
 
-from rumex_perception.arrays import Bools, Floats, RgbImage, size_of
-from rumex_perception.imaging.resampling import warp
-from rumex_perception.leaves import Leaves
+from rumex_perception.arrays import Floats, size_of
+from rumex_perception.console import track
 from rumex_perception.plants import find_plants
-from rumex_training.adaptation.labeller import Labeller
-from rumex_training.labels.labels import LabelledImage, Labels
-from rumex_training.network.base import as_input
-from rumex_training.network.foundation.backbone import Dino
+from rumex_perception.species.encoder import Look
+from rumex_perception.species.learning import FEWEST_OF_EACH
+from rumex_perception.species.probe import Probe
+from rumex_perception.species.second_look import SecondLook
+from rumex_training.adaptation.field import FieldFrames
+from rumex_training.labels.labels import Labels
 
-_CROP_SIDE = 96
-_FILL = 0.7  # the fraction of the crop's side that the leaf's length fills
-_MAX_PICTURES, _MAX_LEAVES = 40, 8  # pictures per kind of example; leaves per picture
-_MIN_LEAF_SCORE = 0.3
-_LEAVES_PER_PLANT = 3
-_RIDGE = 0.03  # keeps the probe from memorising the field's leaves
-_SAME_SPECIES = 0.82  # a cosine similarity that different species rarely reach
-
-
-def find_look_alikes(
-    dino: Dino,
-    labeller: Labeller,
-    field: Sequence[tuple[RgbImage, Leaves]],
-    not_dock: Sequence[LabelledImage],
-    dock: Sequence[LabelledImage],
-    pixels: int,
-) -> list[Bools]:
-    """For each frame, a mask of the leaves that belong to a plant which is not dock."""
-    alike = [np.zeros(len(leaves), bool) for _, leaves in field]
-    weeds, docks = (_embed_all(dino, labeller, each, pixels) for each in (not_dock, dock))
-    plants = [
-        (frame, rows, _embed(dino, image, _best(leaves[rows], _LEAVES_PER_PLANT)))
-        for frame, (image, leaves) in enumerate(field if weeds else ())
-        for rows in (list(plant.leaves) for plant in find_plants(leaves))
-    ]
-    if not plants:
-        return alike
-    weed_embeddings = np.concatenate(weeds)
-    field_embeddings = np.concatenate([each for *_, each in plants])
-    others = [field_embeddings, np.concatenate(docks)] if docks else [field_embeddings]
-    weed_score = _fit_probe(weed_embeddings, others)
-    for frame, rows, embedded in plants:
-        similarity = (embedded @ weed_embeddings.T).max(axis=1).mean()
-        alike[frame][rows] = weed_score(embedded).mean() > 0 or similarity > _SAME_SPECIES
-    return alike
+# The second look's log-odds of dock, below which a plant is taught as another weed, and below
+# which it is ignored. A plant that the look has no say on gets 0.
+OTHER_WEED_BELOW, IGNORED_BELOW = -1.5, -0.5
+_MOST_DOCK_LIKE = 90  # a percentile of the field's plants
 
 
-def _fit_probe(weeds: Floats, others: Sequence[Floats]) -> Callable[[Floats], Floats]:
-    """Fits a ridge regression to 1 for weeds and -1 for the rest, with the classes balanced."""
-    classes = [(weeds, 0.5), *((each, -0.5 / len(others)) for each in others)]
-    signed = np.concatenate([np.full(len(rows), share / len(rows)) for rows, share in classes])
-    rows, weights = np.concatenate([weeds, *others]), np.abs(signed)
-    mean = weights @ rows
-    centred = rows - mean
-    scatter = (centred.T * weights) @ centred + _RIDGE * np.eye(len(mean))
-    direction = np.linalg.solve(scatter, signed @ centred)
-    return lambda embedded: (embedded - mean) @ direction
+def species_log_odds(
+    second_look: SecondLook, frames: FieldFrames, labels: Mapping[int, Labels]
+) -> dict[int, list[float]]:
+    """For each leaf in these rows of the frames, what the second look makes of its plant."""
+    probe, looks = second_look.probe, []
+    for row in track(list(labels), "Looking for look-alikes"):
+        if plants := find_plants(labels[row].leaves):
+            image = frames.full_size(row)
+            enlarged = size_of(image)[0] / size_of(frames.images[row])[0] * np.eye(2, 3)
+            for plant in plants:
+                members = plant.members.transformed(enlarged)
+                if probe.has_a_say(members.length.max()):
+                    looks.append((row, list(plant.leaves), second_look.look(image, members)))
+    bias = _one_sided_bias(probe, (look for *_, look in looks))
+    log_odds = {row: np.zeros(len(each.leaves)) for row, each in labels.items()}
+    for row, leaves, look in looks:
+        log_odds[row][leaves] = probe.log_odds(look) - bias
+    return {row: each.tolist() for row, each in log_odds.items()}
 
 
-def _best(leaves: Leaves, count: int) -> Leaves:
-    return leaves[np.argsort(-leaves.score)[:count]]
+def _one_sided_bias(probe: Probe, looks: Iterable[Look]) -> float:
+    """Without marks of docks to balance them, marks of other weeds lower every plant's log-odds.
+
+    What they take even from the plants that resemble them least says nothing about species.
+    """
+    if sum(mark.is_dock for mark in probe.marks) >= FEWEST_OF_EACH:
+        return 0.0
+    learnt = [probe.learnt_log_odds(look.embedding) for look in looks]
+    return min(float(np.percentile(learnt or [0], _MOST_DOCK_LIKE)), 0)
 
 
-def as_other_weeds(labels: Labels, alike: Bools) -> Labels:
-    outlines = tuple(each for each, weed in zip(labels.outlines, alike, strict=True) if not weed)
-    weeds = labels.other_weeds + tuple(labels.leaves.corners[alike])
-    leaves, difficult = labels.leaves[~alike], labels.difficult[~alike]
-    return replace(labels, leaves=leaves, difficult=difficult, outlines=outlines, other_weeds=weeds)
-
-
-def _embed_all(
-    dino: Dino, labeller: Labeller, examples: Sequence[LabelledImage], pixels: int
-) -> list[Floats]:
-    embedded = []
-    for example in examples[:: max(-(-len(examples) // _MAX_PICTURES), 1)]:
-        image, leaves = example.read(), example.labels.counted
-        if not len(leaves):
-            scale = min(float(np.sqrt(pixels / np.prod(size_of(image)))), 1)
-            leaves = labeller.of_any_species().find(image, scale).above(_MIN_LEAF_SCORE)
-        if len(leaves):
-            embedded.append(_embed(dino, image, _best(leaves, _MAX_LEAVES)))
-    return embedded
-
-
-@torch.no_grad()
-def _embed(dino: Dino, image: RgbImage, leaves: Leaves) -> Floats:
-    crops = []
-    for center, axes, length in zip(leaves.center, leaves.axes, leaves.length, strict=True):
-        linear = axes * _FILL * _CROP_SIDE / max(length, 1)
-        matrix = np.column_stack([linear, _CROP_SIDE / 2 - linear @ center])
-        crops.append(warp(image, matrix, (_CROP_SIDE, _CROP_SIDE)))
-    batch = torch.from_numpy(np.stack(crops)).to(next(dino.parameters()).device)
-    return dino.embed(as_input(batch)).cpu().numpy()
+def without_look_alikes(labels: Labels, log_odds: Floats) -> Labels:
+    is_weed = log_odds < OTHER_WEED_BELOW
+    return replace(
+        labels,
+        leaves=labels.leaves[~is_weed],
+        difficult=(labels.difficult | (log_odds < IGNORED_BELOW))[~is_weed],
+        outlines=tuple(labels.outlines[row] for row in np.flatnonzero(~is_weed)),
+        other_weeds=labels.other_weeds + tuple(labels.leaves.corners[is_weed]),
+    )

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from rumex_perception.arrays import RgbImage, Size, size_of
+from rumex_perception.detector import Detector
 from rumex_perception.imaging.letterbox import padded
 from rumex_perception.imaging.region import Window
 from rumex_perception.inference.model import ModelInfo
@@ -43,6 +44,16 @@ def median_leaf_length(
     # Weighting by length keeps small clutter from outnumbering the docks.
     order, weights = np.argsort(lengths), weights * lengths
     return float(lengths[order][np.searchsorted(weights[order].cumsum(), weights.sum() / 2)])
+
+
+def reported_leaf_length(detector: Detector, images: Iterable[RgbImage]) -> float | None:
+    """The median length of the leaves that the detector reports, in its input's pixels."""
+    lengths = [
+        length * detector.letterbox(image).scale
+        for image in images
+        for length in detector.detect(image).length
+    ]
+    return float(np.median(lengths)) if lengths else None
 
 
 def input_size_for(frame: Size, median_leaf: float | None, info: ModelInfo, recipe: Recipe) -> Size:

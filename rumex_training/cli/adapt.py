@@ -48,11 +48,9 @@ def adapt(
 ) -> None:
     """Adapt a model to a field, without labels. If interrupted, the same command resumes."""
     started = time.monotonic()  # taken first, because importing torch counts towards --minutes
-    from rumex_perception.survey.review import review_pictures
     from rumex_training.jobs.adapt import Adaptation
     from rumex_training.training.hardware import Hardware
 
-    reviewed = review_pictures(review or ())
     job = Adaptation(
         paths=tuple(field),
         out=out,
@@ -63,8 +61,9 @@ def adapt(
         limit=options.budget_of(steps, minutes, Budget(seconds=600)),
         topics=tuple(topic or ()),
         region=roi,
-        dock=(*(dock or ()), *reviewed.dock),
-        not_dock=(*(not_dock or ()), *reviewed.not_dock),
+        dock=tuple(dock or ()),
+        not_dock=tuple(not_dock or ()),
+        reviews=tuple(review or ()),
         foundation=foundation,
         seed=seed,
         gated=gate,

@@ -12,7 +12,7 @@ from rumex_perception.leaves import Leaves
 from rumex_training import synthesis
 from rumex_training.data.datasets import read_source
 from rumex_training.data.download import fetched_source
-from rumex_training.data.examples import dock_examples, not_dock_examples
+from rumex_training.data.examples import SortedPicture, sorted_pictures
 from rumex_training.labels.labels import LabelledImage, Labels
 from rumex_training.synthesis.dataset import write_scenes
 
@@ -40,24 +40,33 @@ class Sources:
         not_dock: Sequence[Path] = (),
     ) -> "Sources":
         """Opens `paths` or else the default source. `dock` and `not_dock` hold bare pictures."""
+        sources = cls.with_pictures(paths, scenes, sorted_pictures(dock, not_dock))
+        return replace(sources, paths=(*sources.paths, *dock, *not_dock))
+
+    @classmethod
+    def with_pictures(
+        cls, paths: Sequence[Path], scenes: int, pictures: Sequence[SortedPicture]
+    ) -> "Sources":
         names = [path.resolve().name for path in paths]
         if not paths:
             paths = [default_source(scenes)]
             names = ["RumexLeaves' iNaturalist photos" if fetched_source() else "generated scenes"]
         parts = [read_source(path) for path in paths]
-        examples = {"dock": dock_examples(dock), "not-dock": not_dock_examples(not_dock)}
+        examples = {
+            kind: [picture.labelled for picture in pictures if picture.is_dock is is_dock]
+            for kind, is_dock in (("dock", True), ("not-dock", False))
+        }
         names += [f"{len(each)} {kind} pictures" for kind, each in examples.items() if each]
         train = [part.train for part in parts] + [each for each in examples.values() if each]
         logger.info("Source: %s (%d images).", ", ".join(names), sum(map(len, train)))
         validation = [image for part in parts for image in part.validation]
-        inputs = (*paths, *dock, *not_dock)
-        return cls(inputs, ", ".join(names), train, validation, *examples.values())
+        return cls(tuple(paths), ", ".join(names), train, validation, *examples.values())
 
     def with_check_set(self) -> tuple["Sources", list[LabelledImage]]:
         """Returns the sources to train on, and images on which to check for forgetting.
 
         Those are the validation images, or else 5% held out of each source. A source of under 20
-        images holds none out, and if all are that small, the check uses training images.
+        images holds none out, and if all are that small, the largest gives one image.
         """
         if checked := [image for image in self.validation if len(image.labels.counted)]:
             return self, checked[:_MAX_CHECK_IMAGES]
@@ -66,10 +75,11 @@ class Sources:
         held = [
             image for source in own for image in source[: min(len(source) // 20, _MAX_CHECK_IMAGES)]
         ]
+        if not held and len(largest := max(own, key=len, default=[])) > 1:
+            held = largest[:1]
         kept_back = set(map(id, held))
         train = [[image for image in each if id(image) not in kept_back] for each in self.train]
-        checked = held or [image for source in own for image in source][:_MAX_CHECK_IMAGES]
-        return replace(self, train=train), checked
+        return replace(self, train=train), held
 
     def with_plain_negatives(self) -> "Sources":
         """Also trains on `not_dock` as background, for weeds too small to tell by species.

@@ -7,7 +7,7 @@ from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.names import DEFAULT_METHOD
 from rumex_training.adaptation.run import AdaptationRun
 from rumex_training.data.sources import Sources
-from rumex_training.export.model_folder import checked_onnx
+from rumex_training.export.model_folder import checked_onnx, encoder_for
 from rumex_training.export.weights import read_model
 from rumex_training.jobs.adapt import available_method, recipe_to_adapt
 from rumex_training.jobs.preparation import FieldScale, Preparation, open_labeller
@@ -32,7 +32,7 @@ def smoke_test() -> tuple[str, str | None]:
     except RumexError as error:
         warning = f"`rumex adapt` will use the weaker mean teacher. {error}"
     hardware, budget = Hardware.choose(), Budget(steps=1)
-    start, info = read_model(active_model())
+    start, info = read_model(model := active_model())
     recipe = recipe_to_adapt(None, info)
     sources, labeller = Sources.open((), recipe.scenes), open_labeller(start, None, hardware)
     method = available_method(DEFAULT_METHOD, labeller)
@@ -41,11 +41,12 @@ def smoke_test() -> tuple[str, str | None]:
         preparation = Preparation(labeller, recipe, budget, Workspace(work))
         scale = FieldScale(info.input_size, None)
         sources = preparation.label_sources(sources)
-        labelled = preparation.label_field(FrameSplit.of(frames), method, scale, sources)
+        labelled = preparation.label_field(FrameSplit.of(frames), method, scale)
         gate, sources = preparation.build_gate(sources, labelled.held_out)
         recipe = preparation.recipe_at(scale)
         run = AdaptationRun(start, info, recipe, sources, labelled.training, gate, hardware)
-        checked_onnx(run.train(method, budget, 0, work).network, run.info)
+        trained = run.train(method, budget, 0, work)
+        checked_onnx(trained.network, run.info, encoder_for(info, model))
     summary = f"One step of {method.value} on {hardware.accelerator} with {sources.description}"
     summary += ", and an export."
     if not all(hub.is_downloaded(network.backbone_name) for network in NETWORKS.values()):

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from rumex_perception.arrays import RgbImage, Size, size_of
 from rumex_perception.console import progress_bar
@@ -43,7 +44,7 @@ class FrameSelection:
                     field,
                     count,
                     region=region,
-                    detector=detector,
+                    detector=replace(detector, second_look=None),  # any leaves will do
                     fill=True,
                     progress=progress,
                     observe=lambda image: measures.append(measure(image)),
@@ -67,7 +68,8 @@ class FrameSelection:
         return max((size_of(self._cropped(f)) for f in first_of_each.values()), key=math.prod)
 
     def read(self, most_pixels: float) -> FieldFrames:
-        return FieldFrames.of(((_name(f), self._cropped(f)) for f in self.frames), most_pixels)
+        originals = [partial(self._cropped, frame) for frame in self.frames]
+        return FieldFrames.read([_name(frame) for frame in self.frames], originals, most_pixels)
 
     def _plants_first(self) -> list[Frame]:
         rows = sorted(spread_order(len(self.frames)), key=lambda row: not self.leaves[row])

@@ -17,15 +17,17 @@ import numpy as np
 from rumex_perception.arrays import RgbImage, Size, size_of
 from rumex_perception.errors import RumexError
 from rumex_perception.inference.model import STARTER, ModelInfo
+from rumex_perception.species.second_look import SecondLook
 from rumex_training.adaptation import plant_boxes
 from rumex_training.adaptation.consensus import Consensus
 from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.gate import Gate
 from rumex_training.adaptation.labeller import Allowance, Labeller
-from rumex_training.adaptation.look_alikes import as_other_weeds, find_look_alikes
+from rumex_training.adaptation.look_alikes import species_log_odds, without_look_alikes
 from rumex_training.adaptation.names import Method
 from rumex_training.adaptation.pseudo_labels import Thresholds
 from rumex_training.adaptation.scale import input_size_for, median_leaf_length
+from rumex_training.data.examples import SortedPicture
 from rumex_training.data.sources import Sources
 from rumex_training.jobs.split import FrameSplit
 from rumex_training.jobs.workspace import Workspace
@@ -41,7 +43,6 @@ logger = logging.getLogger(__name__)
 
 _PASSES_A_STEP = 0.5  # the teacher's forward passes for each training step, if steps limit the run
 _PLANT_BOX_SHARE = 0.3  # the share of the labelling budget for sources that have only plant boxes
-_MOST_CHECKED_EXAMPLES = 40
 _SIZE_STEP = 1.25  # frames whose sides differ by less than about this factor share one scale
 
 
@@ -74,6 +75,7 @@ class Preparation:
     recipe: Recipe
     budget: Budget
     work: Workspace
+    second_look: SecondLook | None = None  # it finds the look-alikes among the teacher's plants
 
     def choose_scale(self, images: Iterable[RgbImage], frame: Size, info: ModelInfo) -> FieldScale:
         """Chooses the input size for frames of the size `frame`, from the leaves in `images`.
@@ -112,38 +114,37 @@ class Preparation:
             raise RumexError("No leaf was found in any dock's box. Add a --source with leaves.")
         return replace(sources, train=[source for source in train if source])
 
-    def label_field(
-        self, split: FrameSplit, method: Method, scale: FieldScale, sources: Sources
-    ) -> LabelledField:
+    def label_field(self, split: FrameSplit, method: Method, scale: FieldScale) -> LabelledField:
         """Has the teacher label the held-out frames, and the others if the method needs it."""
         frames = split.frames
         if method.needs_pseudo_labels:
             rows = sorted({*split.training, *split.held_out})
-            labels = self._pseudo_labels(frames, rows, scale, sources)
+            labels = self._pseudo_labels(frames, rows, scale)
             training = frames.rows(split.training, labels).mostly_plants()
         else:
-            labels = self._pseudo_labels(frames, split.held_out, scale, sources)
+            labels = self._pseudo_labels(frames, split.held_out, scale)
             training = frames.rows(split.training)
         held_out = frames.rows(split.held_out, labels)
         if not training or not held_out:
             raise RumexError("The teacher had no time to label the frames. Give more --minutes.")
         return LabelledField(training, held_out)
 
-    def build_gate(self, sources: Sources, held_out: FieldFrames) -> tuple[Gate, Sources]:
+    def build_gate(
+        self, sources: Sources, held_out: FieldFrames, marks: Sequence[SortedPicture] = ()
+    ) -> tuple[Gate, Sources]:
         """Returns the gate, and the sources to train on, which lack the gate's own images."""
         sources, check_set = sources.with_check_set()
-        not_dock = sources.not_dock[:_MOST_CHECKED_EXAMPLES]
-        gate = Gate(check_set, held_out, self.labeller.is_foundation, not_dock)
+        gate = Gate(check_set, held_out, self.labeller.is_foundation, marks)
         return gate, sources.with_plain_negatives()
 
     def _pseudo_labels(
-        self, frames: FieldFrames, rows: Sequence[int], scale: FieldScale, sources: Sources
+        self, frames: FieldFrames, rows: Sequence[int], scale: FieldScale
     ) -> dict[int, Labels]:
         """Labels as many of these rows as there is time for."""
         found = self._remember_leaves("field-rows", lambda: self._find_leaves(frames, rows, scale))
         thresholds = Thresholds.of_field(found.values(), self.recipe.teacher)
         labels = {row: thresholds.pseudo_labels(each) for row, each in sorted(found.items())}
-        labels = self._without_look_alikes(labels, frames, sources)
+        labels = self._without_look_alikes(labels, frames)
         leaves = sum(len(each.counted) for each in labels.values())
         logger.info(
             f"The teacher labelled {len(labels)} of {len(frames)} frames, and is sure of {leaves} "
@@ -176,23 +177,18 @@ class Preparation:
         return min(teacher, 1.25 * math.sqrt(self.recipe.most_pixels) / side)
 
     def _without_look_alikes(
-        self, labels: dict[int, Labels], frames: FieldFrames, sources: Sources
+        self, labels: dict[int, Labels], frames: FieldFrames
     ) -> dict[int, Labels]:
-        teacher = self.labeller.teacher
-        if not sources.not_dock or not isinstance(teacher, FoundationNetwork):
+        if self.second_look is None:
             return labels
-
-        def find() -> dict[int, list[bool]]:
-            examples = sources.not_dock, sources.dock, self.recipe.most_pixels
-            field = [(frames.images[row], each.leaves) for row, each in labels.items()]
-            found = find_look_alikes(teacher.dino, self.labeller, field, *examples)
-            return {row: each.tolist() for row, each in zip(labels, found, strict=True)}
-
-        alike = self.work.remember("look-alikes", dict[int, list[bool]], find)
-        logger.info("%d leaves look like the --not-dock pictures.", sum(map(sum, alike.values())))
-        return labels | {
-            row: as_other_weeds(labels[row], np.array(alike[row], bool)) for row in alike
-        }
+        look = partial(species_log_odds, self.second_look, frames, labels)
+        log_odds = self.work.remember("species", dict[int, list[float]], look)
+        kept = {row: without_look_alikes(labels[row], np.array(log_odds[row])) for row in labels}
+        logger.info(
+            "The second look leaves %d of the teacher's %d sure leaves to be taught as dock.",
+            *(sum(len(frame.counted) for frame in each.values()) for each in (kept, labels)),
+        )
+        return kept
 
     def _allowance(self, share: float) -> Allowance:
         settings, budget = self.recipe.foundation, self.budget

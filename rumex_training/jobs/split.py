@@ -1,11 +1,13 @@
 """Splits a field's frames into those to train on and those that the gate judges by."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from math import inf
 
+from rumex_perception.lessons import picture_key
 from rumex_perception.recordings import Frame
 from rumex_training.adaptation.field import FieldFrames
+from rumex_training.data.examples import SortedPicture
 
 # A robot at 0.5 m/s takes about this long to move on by one camera's view.
 _MARGIN_NS = 2 * 10**9
@@ -32,12 +34,27 @@ class FrameSplit:
         """For a run whose verdict is not used. The gate needs a frame, so it gets the first."""
         return cls(frames, list(range(len(frames))), [0])
 
+    def away_from(
+        self, judged: Sequence[SortedPicture], originals: Sequence[Frame]
+    ) -> "FrameSplit":
+        """Trains on no frame that is one of these pictures, or near the time of such a mark."""
+        keys = {picture.key for picture in judged if not picture.is_mark}
+        times = [1e9 * mark.time for mark in judged if mark.is_mark and mark.time is not None]
+
+        def time_to_mark(row: int) -> float:
+            stamp = originals[row].stamp
+            return inf if stamp is None else min(abs(stamp - time) for time in times)
+
+        shown = _within_margin(self.training, time_to_mark) if times else set()
+        if keys:
+            shown |= {row for row in self.training if picture_key(originals[row].image()) in keys}
+        return replace(self, training=[row for row in self.training if row not in shown])
+
 
 def _overlapping(training: list[int], held_out: list[int], originals: Sequence[Frame]) -> set[int]:
     """The training rows that a robot with several cameras took just before or after a held-out row.
 
-    Neighbouring cameras overlap, so these rows may show the held-out plants. On a very short
-    drive, only the nearest half of the training rows are returned, so that some are left.
+    Neighbouring cameras overlap, so these rows may show the held-out plants.
     """
     held = [originals[row] for row in held_out if originals[row].camera]
 
@@ -46,5 +63,10 @@ def _overlapping(training: list[int], held_out: list[int], originals: Sequence[F
         gaps = (abs(frame.recorded - h.recorded) for h in held if h.source == frame.source)
         return min(gaps, default=inf)
 
-    nearest = sorted((time_to_held_out(row), row) for row in training)[: len(training) // 2]
+    return _within_margin(training, time_to_held_out)
+
+
+def _within_margin(training: list[int], gap_of: Callable[[int], float]) -> set[int]:
+    """On a very short drive only the nearest half of the rows are returned, so some are left."""
+    nearest = sorted((gap_of(row), row) for row in training)[: len(training) // 2]
     return {row for gap, row in nearest if gap <= _MARGIN_NS}

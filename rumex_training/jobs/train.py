@@ -20,20 +20,21 @@ from rumex_perception.recordings import Field
 from rumex_perception.recordings.topic_choice import topic_set
 from rumex_training.adaptation.consensus import Consensus
 from rumex_training.adaptation.field import FieldFrames
-from rumex_training.adaptation.gate import DIVERGED
 from rumex_training.adaptation.methods.fixed_teacher import FixedTeacher
 from rumex_training.adaptation.methods.imitation import Imitation
 from rumex_training.adaptation.plant_boxes import lacks_leaves
 from rumex_training.adaptation.pseudo_labels import Thresholds
+from rumex_training.adaptation.verdict import DIVERGED
 from rumex_training.data.sources import Sources
 from rumex_training.export.model_folder import encoder_for, write_model_files
 from rumex_training.export.weights import read_model, weights_path
 from rumex_training.jobs.frames import FrameSelection
 from rumex_training.jobs.preparation import Preparation, open_labeller
+from rumex_training.jobs.second_look import second_look_of
 from rumex_training.jobs.workspace import Workspace
 from rumex_training.network import LeafNetwork, new_network
 from rumex_training.network.foundation.network import FoundationNetwork
-from rumex_training.network.inference import FAINTEST_LEAF
+from rumex_training.network.inference import FAINTEST_LEAF, detector_of
 from rumex_training.recipe import Recipe
 from rumex_training.report.page import REPORT_FILE, training_report
 from rumex_training.training.hardware import Hardware, explaining_gpu_memory
@@ -139,7 +140,9 @@ class Training:
         with new_folder(self.out) as draft:
             encoder = encoder_for(info, self.model or STARTER)
             write_model_files(trained.network, info, draft, encoder)
-            (draft / REPORT_FILE).write_bytes(training_report(trained, info, sources, self.out))
+            second_look = second_look_of(info, self.model)
+            detector = detector_of(trained.network, info, info.threshold, second_look)
+            (draft / REPORT_FILE).write_bytes(training_report(trained, detector, sources, self.out))
 
 
 def recipe_to_train(config: str, model: Path | None) -> Recipe:

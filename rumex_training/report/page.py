@@ -6,13 +6,13 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader
 
-from rumex_perception.inference.model import ModelInfo
+from rumex_perception.detector import Detector
 from rumex_training.adaptation.names import Method
 from rumex_training.adaptation.run import AdaptationRun, Adapted
 from rumex_training.data.sources import Sources
 from rumex_training.evaluation.domains import domain_statistics, labelled_statistics
-from rumex_training.network.inference import detector_of
 from rumex_training.report.figures import drawn, plotted
+from rumex_training.report.plant_scores import on_marks, on_validation
 from rumex_training.training.loop import Trained
 
 REPORT_FILE = "report.html"
@@ -33,19 +33,29 @@ def adaptation_report(
         found = (metrics.found[row] for metrics in both)
         pictures = [drawn(held_out.images[row], each.leaves, each.plants) for each in found]
         frames.append((held_out.names[row], pictures))
-    plants = (sum(len(frame.plants) for frame in metrics.found) for metrics in both)
+    scores, signs = None, {}
+    if adapted.after and adapted.detector:
+        thresholds = run.start_info.threshold, adapted.detector.threshold
+        scores = on_marks(marks, thresholds) if (marks := adapted.verdict.marks) else None
+        signs = {
+            f"Plants in the {len(held_out)} held-out frames": [each.plants for each in both],
+            f"{run.gate.agreement_name}, of 100": [round(each.agreement, 1) for each in both],
+        }
     sizes = ("{}x{}".format(*info.input_size) for info in (run.start_info, run.info))
     after = (frame.leaves for frame in both[1].found)
     return _render(
         model,
         verdict=adapted.verdict,
+        scores=scores,
+        signs=signs,
         advice=training_advice(adapted.trained),
         facts={
             "Method": method.value,
             "Started from": "; ".join(run.info.lineage) or run.info.network,
             "Source": run.sources.description,
             "Field frames": f"{len(run.taught)} trained on, {len(held_out)} held out",
-            "Plants in the held-out frames": "{} before, {} after".format(*plants),
+            "Marks and examples": f"{len(run.marks.teaching)} trained on, "
+            f"{len(run.marks.held_out)} held out",
             "Input size": "{} before, {} after".format(*sizes),
             "Region": str(run.info.region),
             "Steps": adapted.trained.steps if adapted.trained else "diverged",
@@ -54,7 +64,7 @@ def adaptation_report(
         frames_title="Leaves, plants and roots in held-out frames",
         frames=frames,
         curves=plotted(adapted.trained.curves) if adapted.trained else None,
-        source=labelled_statistics(run.gate.source),
+        source=labelled_statistics(run.gate.source or run.sources.train[0]),
         field=domain_statistics(zip(held_out.images, after, strict=True)),
     )
 
@@ -68,14 +78,15 @@ def training_advice(trained: Trained | None) -> str | None:
     return None
 
 
-def training_report(trained: Trained, info: ModelInfo, sources: Sources, model: Path) -> bytes:
-    frames, detector = [], detector_of(trained.network, info, info.threshold)
+def training_report(trained: Trained, detector: Detector, sources: Sources, model: Path) -> bytes:
+    frames, info = [], detector.model.info
     for entry in (sources.validation or sources.train[0])[:_FRAMES]:
         image = entry.read()
         found = detector.detect(image)
         frames.append((entry.name, [drawn(image, entry.labels.counted), drawn(image, found)]))
     return _render(
         model,
+        scores=on_validation(detector, sources.validation),
         facts={"Network": info.network, "History": "; ".join(info.lineage)},
         columns=("Labels", "Detections"),
         frames_title="Validation images" if sources.validation else "Training images",

@@ -13,7 +13,6 @@ from rumex_perception.recordings import Field
 from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.labeller import Labeller
 from rumex_training.adaptation.names import Method
-from rumex_training.data.sources import Sources
 from rumex_training.export.weights import read_model
 from rumex_training.jobs.adapt import recipe_to_adapt
 from rumex_training.jobs.preparation import FieldScale, Preparation
@@ -58,11 +57,11 @@ def test_the_teacher_scales_each_camera_by_its_own_size(tmp_path):
     images = [cv2.resize(scene, (side, side)) for scene in scenes for side in (1920, 320)]
     frames = FieldFrames([""] * len(images), images)
     start, info = read_model(STARTER)
-    recipe, no_sources = recipe_to_adapt(None, info), Sources((), "", [], [], [], [])
+    recipe = recipe_to_adapt(None, info)
     preparation = Preparation(Labeller(start), recipe, Budget(steps=1), Workspace(tmp_path))
     split, scale = FrameSplit(frames, [0], list(range(6))), FieldScale((320, 320), 90 / 320)
 
-    labels = preparation.label_field(split, Method.SOURCE, scale, no_sources).held_out.pseudo_labels
+    labels = preparation.label_field(split, Method.SOURCE, scale).held_out.pseudo_labels
 
     large, small = (np.concatenate([each.counted.length for each in labels[n::2]]) for n in (0, 1))
     assert len(large) > 5

@@ -13,16 +13,18 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from rumex_perception.detector import Detector
 from rumex_perception.errors import RumexError
+from rumex_perception.familiarity import FieldWatch
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.imaging.region import Region
-from rumex_perception.imaging.statistics import DriftWatch
 from rumex_perception.inference.model import STARTER, Model
 from rumex_perception.recordings import read_frames
 from rumex_perception.recordings.bag.writer import write_bag
 from rumex_perception.recordings.video.writer import video_writer
 from rumex_perception.survey.review import Mark
-from rumex_training.adaptation.gate import Outcome
 from rumex_training.adaptation.names import Method
+from rumex_training.adaptation.verdict import Outcome
 from rumex_training.export.weights import WEIGHTS_FILE
 from rumex_training.jobs.adapt import Adaptation
 from rumex_training.jobs.workspace import fingerprint
@@ -78,17 +80,23 @@ def test_a_killed_run_resumes_and_writes_a_model_with_its_report(
     assert info.region == Region(0, 0, 0.9, 1)
     assert info.lineage[:-1] == Model.open(STARTER).info.lineage
     assert "foundation+maad in 12 steps" in info.lineage[-1]
-    drift = DriftWatch(info.scene)
-    for frame in read_frames([bag]):
-        drift.observe(info.region.within(frame.image()).cut(frame.image()))
-        assert drift.departures(limit=3) == []
+    assert info.probe == Model.open(STARTER).info.probe
+    detector, lengths = Detector.open(out), []
+    watch = FieldWatch(detector)
+    for image in (frame.image() for frame in list(read_frames([bag]))[::3]):
+        watch.observe(Reduced(image), leaves := detector.detect(image))
+        lengths += list(leaves.length * detector.letterbox(image).scale)
+    assert watch.warning() is None
+    assert info.leaf_length == pytest.approx(np.median(lengths), rel=0.2)
     before, after = (load_file(folder / WEIGHTS_FILE) for folder in (STARTER, out))
     assert not torch.equal(before["output.weight"], after["output.weight"])
     report = (out / "report.html").read_text()
     assert "<b>" not in report
     for text in (
         bag.name,
-        "Accepted",
+        "Accepted: no gain is proven",
+        "Plant recall and precision are unknown here",
+        "Agreement with the foundation teacher",
         "rumex activate './my model'",
         "Mean Sobel magnitude",
         "hardly any training",
@@ -106,17 +114,24 @@ def test_an_active_half_precision_model_adapts_to_a_video_and_a_review(
     with video_writer(tmp_path / "walk.mp4", 6, overwrite=False) as add:
         for image in scrolling_scenes(frames=24):
             add(image)
-    marks = [mark(seed, verdict) for seed, verdict in enumerate(["dock", "dock", "not dock"])]
-    (tmp_path / "review.jsonl").write_text("\n".join(marks))
+    verdicts = ["dock", "dock", "dock", "not dock", "not dock", "not dock"]
+    marks = [mark(100 + seed, verdict) for seed, verdict in enumerate(verdicts)]
+    (tmp_path / "review.jsonl").write_text("\n".join(marks[1:5]))
+    (tmp_path / "more.jsonl").write_text("\n".join(marks[::5]))
     options = "--source", source, "--config", recipe_file(tmp_path, ""), "--steps", 3, "--no-gate"
-    review = "--review", tmp_path / "review.jsonl"
+    review = "--review", tmp_path / "review.jsonl", "--review", tmp_path / "more.jsonl"
 
     said = rumex("adapt", tmp_path / "walk.mp4", "--out", tmp_path / "model", *review, *options)
 
     assert "leaves to teach in 2 of 2 pictures" in said.stderr
-    lineage = Model.open(tmp_path / "model").info.lineage
-    assert "walk.mp4 by foundation+maad in 3 steps" in lineage[-1]
-    assert "2 dock pictures, 1 not-dock pictures" in lineage[-1]
+    model = Model.open(tmp_path / "model")
+    assert "walk.mp4 by foundation+maad in 3 steps" in model.info.lineage[-1]
+    assert "2 dock pictures, 2 not-dock pictures" in model.info.lineage[-1]
+    assert sorted(each.is_dock for each in model.info.probe.marks) == [False] * 3 + [True] * 3
+    assert model.encoder_graph() == Model.open(STARTER).encoder_graph()
+    report = (tmp_path / "model/report.html").read_text()
+    assert "better than before" not in report
+    assert re.search(r"Plant recall[^<]*(</td><td>\d+% \([01] of 1\)){2}", report)
 
 
 def test_a_huge_rate_is_rejected_with_status_3(rumex, bag, source, tmp_path):

@@ -33,7 +33,7 @@ def test_the_default_method_beats_source_on_pictures_in_negative(dino, source, t
     frames = FieldFrames.of((("", image) for image, _ in field_in_negative(range(20))), 256**2)
     preparation = Preparation(labeller, recipe, budget, Workspace(tmp_path))
     scale, sources = FieldScale(SIZE, None), Sources.open([source], 0)
-    labelled = preparation.label_field(FrameSplit.of(frames), DEFAULT_METHOD, scale, sources)
+    labelled = preparation.label_field(FrameSplit.of(frames), DEFAULT_METHOD, scale)
     gate, sources = preparation.build_gate(sources, labelled.held_out)
     recipe = preparation.recipe_at(scale)
     run = AdaptationRun(start, info, recipe, sources, labelled.training, gate, hardware)

@@ -5,8 +5,8 @@ import yaml
 from support.training import TINY
 
 from rumex_perception.errors import RumexError
-from rumex_training.adaptation.gate import Outcome
 from rumex_training.adaptation.names import Method
+from rumex_training.adaptation.verdict import Outcome
 from rumex_training.data.datasets import read_source
 from rumex_training.data.sources import Sources
 from rumex_training.jobs.compare.job import Comparison

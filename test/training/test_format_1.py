@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from rumex_perception import Detector
+from rumex_perception.imaging.photos import write_photo
 from rumex_perception.inference.model import FORMAT_VERSION, ONNX_FILE, Model
+from rumex_training.adaptation.marks import after_learning
 from rumex_training.adaptation.names import Method
+from rumex_training.data.examples import sorted_pictures
 from rumex_training.export.model_folder import export_again
 from rumex_training.jobs.adapt import Adaptation
 from rumex_training.synthesis.scrolling import scrolling_scenes
@@ -36,10 +39,18 @@ def test_it_is_letterboxed_as_it_was_and_exports_to_the_same_leaves(frame, tmp_p
     np.testing.assert_allclose(after.score, before.score, atol=1e-4)
 
 
+def test_it_gets_the_starters_second_look_once_it_has_examples(frame, tmp_path):
+    write_photo(tmp_path / "dock.jpg", frame)
+    examples = sorted_pictures([tmp_path], [])
+    [mark] = after_learning(Detector.open(RELEASED), examples).second_look.probe.marks
+    assert mark.is_dock
+
+
 def test_it_adapts(frame, bag, source, tmp_path):
     out, options = tmp_path / "model", {"model": RELEASED, "method": Method.MAAD, "gated": False}
     Adaptation((bag,), out, Budget(2), (source,), **options).run(Hardware())
     info = Model.open(out).info
     assert (info.format_version, info.any_shape) == (FORMAT_VERSION, True)
+    assert info.probe is None
     assert info.lineage[:-1] == Model.open(RELEASED).info.lineage
     assert len(Detector.open(out).detect(frame)) > 2

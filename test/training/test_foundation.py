@@ -7,10 +7,8 @@ from support.training import TINY, scenes
 from rumex_perception.errors import RumexError
 from rumex_perception.inference.model import STARTER
 from rumex_training.adaptation.labeller import Allowance, Labeller
-from rumex_training.adaptation.look_alikes import find_look_alikes
 from rumex_training.adaptation.methods.imitation import Imitation
 from rumex_training.data.datasets import read_labelled
-from rumex_training.data.examples import not_dock_examples
 from rumex_training.evaluation.metrics import score
 from rumex_training.export.weights import read_model
 from rumex_training.network import new_network
@@ -35,21 +33,6 @@ def test_the_shipped_teacher_finds_real_leaves(labeller, shared):
     found = labeller.label([frame.read() for frame in frames], 0.4, Allowance(views=1))
     leaves = [each.leaves for each in found.values()]
     assert score([frame.labels for frame in frames], leaves)["obb_map50"] > 65
-
-
-def test_examples_of_other_weeds_veto_their_like_and_spare_docks(labeller, shared):
-    lawn = sorted((shared / "data/lawn_weeds/images").iterdir())
-    weeds = [picture.read() for picture in not_dock_examples(lawn[2:120:20])]
-    docks = [frame.read() for frame in read_labelled(shared / "data/field")[::2]]
-    find = labeller.of_any_species().find
-    field = [(image, find(image, 1).above(0.3)) for image in weeds]
-    field += [(image, find(image, 0.4).above(0.4)) for image in docks]
-    examples = not_dock_examples(lawn[:120:6])
-
-    vetoed = find_look_alikes(labeller.teacher.dino, labeller, field, examples, [], 640**2)
-
-    assert np.concatenate(vetoed[: len(weeds)]).mean() > 0.5
-    assert np.concatenate(vetoed[len(weeds) :]).mean() < 0.05
 
 
 def test_a_new_head_is_trained_on_cached_features(rumex, source, tmp_path):

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from support.models import straight_leaf
@@ -6,26 +8,36 @@ from rumex_perception.errors import RumexError
 from rumex_perception.leaves import Leaves
 from rumex_perception.plants import FrameDetections
 from rumex_training.adaptation.field import FieldFrames
-from rumex_training.adaptation.gate import Gate, GateMetrics, Outcome
+from rumex_training.adaptation.gate import Gate, GateMetrics
+from rumex_training.adaptation.verdict import Outcome
 from rumex_training.labels.labels import Labels
+from rumex_training.report.plant_scores import on_marks
 
 ONE_LEAF, NO_LEAF = Labels.of(straight_leaf()), Labels.of(Leaves.empty())
 
 
-def metrics(source=60, agreement=70, leaves=100, false_plants=None):
+def metrics(source=60, agreement=70, leaves=100, listed=""):
+    """`listed` has an x for each held-out mark whose plant the model lists."""
     found = [FrameDetections(straight_leaf(), threshold=0.5)] * leaves
-    return GateMetrics(source, agreement, found, false_plants)
+    return GateMetrics(source, agreement, found, [sign == "x" for sign in listed.replace(" ", "")])
 
 
-def gate(teachers_leaves=100, by_foundation=True):
-    return Gate([], FieldFrames([], [], [ONE_LEAF] * teachers_leaves), by_foundation)
+def gate(teachers_leaves=100, by_foundation=True, docks=0, others=0):
+    marks = [SimpleNamespace(is_dock=row < docks) for row in range(docks + others)]
+    return Gate([], FieldFrames([], [], [ONE_LEAF] * teachers_leaves), by_foundation, marks)
+
+
+def on_held_out_marks(before, after):
+    """Both give the docks, and after a space the other plants."""
+    docks, others = map(len, before.split(" "))
+    return gate(docks=docks, others=others).judge(metrics(listed=before), metrics(listed=after))
 
 
 @pytest.mark.parametrize("by_foundation", [True, False])
 @pytest.mark.parametrize(
     ("after", "outcome", "reason"),
     [
-        (metrics(source=56, agreement=69, leaves=120), Outcome.ACCEPTED, "No check"),
+        (metrics(source=56, agreement=69, leaves=120), Outcome.ACCEPTED, "passed every check"),
         (metrics(source=45), Outcome.REJECTED, "Accuracy on the source"),
         (metrics(agreement=60), Outcome.REJECTED, "Agreement"),
         (metrics(leaves=30), Outcome.REJECTED, "Leaves found"),
@@ -38,10 +50,11 @@ def test_each_check_can_reject(after, outcome, reason, by_foundation):
     assert reason in verdict.reason
 
 
-def test_a_model_that_learns_to_see_a_field_is_better():
-    blind, seeing = metrics(agreement=2, leaves=1), metrics(agreement=45, leaves=90)
-    assert gate().judge(blind, seeing).headline == "Accepted: better than before"
-    assert not gate(by_foundation=False).judge(blind, seeing).better
+def test_agreement_with_the_teacher_is_no_proof_and_marks_are_asked_for():
+    verdict = gate().judge(metrics(agreement=2, leaves=1), metrics(agreement=45, leaves=90))
+    assert verdict.headline == "Accepted: no gain is proven"
+    assert "Agreement with the foundation teacher went from 2.0 to 45.0" in verdict.reason
+    assert "`rumex survey`" in verdict.reason and "--review" in verdict.reason
 
 
 def test_few_plants_give_no_verdict_unless_the_source_is_forgotten():
@@ -56,14 +69,49 @@ def test_a_model_that_starts_to_see_leaves_in_bare_grass_is_rejected():
     assert "Leaves found went from 1.0 to 20.0" in verdict.reason
 
 
-@pytest.mark.parametrize("docks", [0, 20])
-def test_the_fall_in_detections_that_was_asked_for_is_accepted(docks):
-    before, after = metrics(leaves=200, false_plants=90), metrics(leaves=docks, false_plants=5)
-    assert gate(docks).judge(before, after).better
-    assert (
-        gate(docks).judge(before, metrics(leaves=docks, false_plants=120)).outcome
-        is Outcome.REJECTED
-    )
+@pytest.mark.parametrize(("sure", "leaves"), [(0, 0), (3, 0), (3, 8), (10, 0), (100, 0)])
+def test_a_model_that_went_blind_is_rejected_though_its_false_plants_are_gone(sure, leaves):
+    before, after = metrics(leaves=40, listed="x" * 20), metrics(leaves=leaves, listed="-" * 20)
+    verdict = gate(sure, others=20).judge(before, after)
+    assert (verdict.outcome, verdict.better) == (Outcome.REJECTED, False)
+    assert "Leaves found went from 40.0" in verdict.reason
+
+
+def test_leaves_may_fall_as_far_as_the_teacher_takes_them_for_look_alikes():
+    assert gate(20).judge(metrics(leaves=200), metrics(leaves=20)).outcome is Outcome.ACCEPTED
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "headline", "reason"),
+    [
+        ("xxxx xxxxxx", "xxxx x-----", "better than before", "1 of 6 other plants (6 before)"),
+        ("------ ---", "xxxxx- ---", "better than before", "5 of 6 docks (0 before)"),
+        ("xxxx xxxxxx", "xxxx xx----", "no gain is proven", "may be chance"),
+        ("xxxx xxxxx-", "xxxx -----x", "no gain is proven", "may be chance"),
+        ("xxxx xxx", "xxxx xxx", "no gain is proven", "no gain"),
+        ("xxxx xxxxxxxxx", "xxx- ---------", "no gain is proven", "misses docks"),
+        ("---- xxxxxxxxx", "---- ---------", "no gain is proven", "misses docks"),
+        (" x", " -", "no gain is proven", "of each kind"),
+        (" xxxxxxxxx", " ---------", "no gain is proven", "of each kind"),
+        ("xxxx xxxxxxxxx", "x--- ---------", "Rejected", "Held-out docks listed"),
+        ("xxxx x-----", "xxxx xxxx--", "Rejected", "Held-out other plants listed"),
+    ],
+)
+def test_better_takes_marks_of_both_kinds_no_lost_dock_and_more_than_chance(
+    before, after, headline, reason
+):
+    verdict = on_held_out_marks(before, after)
+    assert headline in verdict.headline
+    assert reason in verdict.reason
+
+
+def test_the_report_gives_recall_and_precision_with_their_counts():
+    marks = on_held_out_marks("xxx- xxxxx-", "xxxx x-----").marks
+    recall, precision, *_ = on_marks(marks, (0.5, 0.5)).rows.values()
+    assert recall == ["75% (3 of 4)", "100% (4 of 4)"]
+    assert precision == ["38% (3 of 8)", "80% (4 of 5)"]
+    only_docks = on_held_out_marks("xxx- ", "xxxx ").marks
+    assert "unknown" in list(on_marks(only_docks, (0.5, 0.5)).rows.values())[1][1]
 
 
 def numbered(count, labels=()):

@@ -13,9 +13,11 @@ import torch
 from rumex_perception.arrays import size_of
 from rumex_perception.errors import RumexError
 from rumex_perception.files import refuse_occupied, write_atomically
+from rumex_perception.formats.jsonl import at_threshold
 from rumex_perception.inference.activation import active_model
-from rumex_perception.inference.model import ModelInfo
+from rumex_perception.inference.model import STARTER, Model, ModelInfo
 from rumex_perception.leaves import Leaves
+from rumex_perception.species.second_look import SecondLook
 from rumex_training.adaptation.field import FieldFrames
 from rumex_training.adaptation.labeller import Labeller, spread_order
 from rumex_training.adaptation.run import AdaptationRun
@@ -23,12 +25,13 @@ from rumex_training.data.datasets import Dataset
 from rumex_training.data.sources import Sources
 from rumex_training.evaluation.domains import labelled_statistics
 from rumex_training.evaluation.metrics import score
-from rumex_training.evaluation.plants import dock_ap
+from rumex_training.evaluation.plants import dock_ap, plant_recall_and_precision
 from rumex_training.export.weights import read_weights, weights_path
 from rumex_training.jobs.adapt import recipe_to_adapt
 from rumex_training.jobs.compare.plan import Plan, Row
 from rumex_training.jobs.compare.table import RunResult, as_text, methods_table, statistics_table
 from rumex_training.jobs.preparation import FieldScale, Preparation, open_labeller
+from rumex_training.jobs.second_look import second_look_of
 from rumex_training.jobs.split import FrameSplit
 from rumex_training.jobs.workspace import Workspace, fingerprint
 from rumex_training.labels.labels import LabelledImage
@@ -82,21 +85,22 @@ class Comparison:
         labeller = open_labeller(network, None, hardware) if self._start else Labeller(network)
         if row.method.needs_pseudo_labels and not labeller.is_foundation:
             raise RumexError(f"'{row.name}' needs a starting model and DINOv2. Run `rumex fetch`.")
-        preparation = Preparation(
-            labeller, recipe, self.budget, self._shared_workspace(row, recipe)
-        )
+        look = self._second_look
+        teachers_look = (look or Model.open(STARTER).second_look()) if self._start else None
+        shared = self._shared_workspace(row, recipe)
+        preparation = Preparation(labeller, recipe, self.budget, shared, teachers_look)
         scale = self._scale(preparation, info)
-        named = ((image.name, image.read()) for image in self._unlabelled)
-        frames = FieldFrames.of(named, preparation.most_pixels(scale, info))
+        names, originals = [i.name for i in self._unlabelled], [i.read for i in self._unlabelled]
+        frames = FieldFrames.read(names, originals, preparation.most_pixels(scale, info))
         # Without a starting model the gate has nothing to compare with, so no frame is held out.
         split = FrameSplit.of(frames) if self._start else FrameSplit.all_for_training(frames)
         started = time.monotonic()
         sources = preparation.label_sources(sources)
-        labelled = preparation.label_field(split, row.method, scale, sources)
+        labelled = preparation.label_field(split, row.method, scale)
         spent = preparation.work.remember("seconds", float, lambda: time.monotonic() - started)
         gate, sources = preparation.build_gate(sources, labelled.held_out)
         recipe = preparation.recipe_at(scale)
-        run = AdaptationRun(network, info, recipe, sources, labelled.training, gate, hardware)
+        run = AdaptationRun(network, info, recipe, sources, labelled.training, gate, hardware, look)
         seconds = max(self.budget.seconds - spent * row.method.needs_pseudo_labels, 1)
         adapted = run.adapt(row.method, replace(self.budget, seconds=seconds), seed, work.folder)
         return RunResult(
@@ -128,12 +132,15 @@ class Comparison:
     def _scores(self, network: LeafNetwork | None, info: ModelInfo) -> dict[str, float]:
         """A run that diverged has no network, and is scored as if it had found nothing."""
         truths = [image.labels for image in self._scored]
-        found = [
-            detector_of(network, info).detect(image.read()) if network else Leaves.empty()
-            for image in self._scored
-        ]
+        found = [Leaves.empty()] * len(truths)
+        if network:
+            detector = detector_of(network, info, second_look=self._second_look)
+            found = [detector.detect(image.read()) for image in self._scored]
         if any(truth.docks for truth in truths):
-            return {"dock_ap": dock_ap(truths, found)}
+            reported = [at_threshold(leaves, info.threshold) for leaves in found]
+            return plant_recall_and_precision(truths, reported) | {
+                "dock_ap": dock_ap(truths, found)
+            }
         return score(truths, found)
 
     def _write_table(self) -> Path:
@@ -182,6 +189,10 @@ class Comparison:
     @cached_property
     def _start(self) -> Path | None:
         return self.model or (active_model() if self.plan.start == "model" else None)
+
+    @cached_property
+    def _second_look(self) -> SecondLook | None:
+        return second_look_of(read_weights(self._start)[1], self._start) if self._start else None
 
     @cached_property
     def _start_run(self) -> RunResult | None:

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from rumex_training.adaptation.gate import Outcome
+from rumex_training.adaptation.verdict import Outcome
 from rumex_training.evaluation.domains import Statistics
 from rumex_training.evaluation.metrics import accuracy
 from rumex_training.jobs.compare.plan import Plan, Row
 
 COLUMNS = ("poks_map", "poks_map_stem", "poks_map_vein", "oks_map", "obb_map50")
+PLANT_COLUMNS = ("plant_recall", "plant_precision", "dock_ap")  # for a field with boxes
 _LABEL_NOISE = 2.0  # points; a smaller drop in accuracy does not count as worse
 
 
@@ -29,7 +30,9 @@ class RunResult(BaseModel, frozen=True):
 def methods_table(start: RunResult | None, rows: Sequence[tuple[Row, list[RunResult]]]) -> str:
     """`start` is None if the runs began untrained. The gate's verdicts are then left out."""
     scored = [*filter(None, [start]), *(run for _, runs in rows for run in runs)]
-    columns = ("dock_ap",) if scored and "dock_ap" in scored[0].scores else COLUMNS
+    columns: Sequence[str] = COLUMNS
+    if scored and "dock_ap" in scored[0].scores:
+        columns = [name for name in PLANT_COLUMNS if all(name in run.scores for run in scored)]
     lines = (
         [["Start", *(f"{start.scores[name]:.1f}" for name in columns), "", "", ""]] if start else []
     )

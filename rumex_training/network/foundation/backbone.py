@@ -6,7 +6,7 @@ import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, normalize
+from torch.nn.functional import interpolate
 
 from rumex_training.network.hub import downloaded_weights
 from rumex_training.network.precision import has_bfloat16
@@ -46,12 +46,6 @@ class Dino(nn.Module):
                 shrunk, indices=_BLOCKS, norm=True, intermediates_only=True
             )
         return torch.cat(blocks, dim=1).float()
-
-    def embed(self, images: Tensor) -> Tensor:
-        """A unit-length embedding of the horizontal band through the middle of each image."""
-        tokens = self(images)[:, -WIDTH:]
-        margin = tokens.shape[2] // 3
-        return normalize(tokens[:, :, margin:-margin, 1:-1].mean(dim=(2, 3)), dim=1)
 
 
 class Tuning(nn.Module):
