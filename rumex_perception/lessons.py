@@ -71,9 +71,10 @@ def _marks_of(example: Example, detector: Detector, second_look: SecondLook) -> 
         look = second_look.look(example.image, leaves)
         marks.append(
             LearntMark(
-                key=f"{key}-{number}",
+                key=f"{key}-{number if example.root is None else example.root.round().tolist()}",
                 is_dock=example.is_dock,
                 embedding=packed(look.embedding),
+                leaf_length=look.leaf_length,
                 log_odds=log_odds_of(leaves.score.max()) + second_look.probe.general_log_odds(look),
             )
         )

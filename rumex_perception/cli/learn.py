@@ -13,7 +13,7 @@ from rumex_perception.files import new_folder, protect_inputs, refuse_occupied
 from rumex_perception.inference.copying import write_copy_of
 from rumex_perception.inference.model import STARTER, Model
 from rumex_perception.lessons import lesson_from, with_second_look
-from rumex_perception.species.learning import FEWEST_OF_EACH, Lesson
+from rumex_perception.species.learning import Lesson
 from rumex_perception.survey.review import read_marks
 
 
@@ -54,6 +54,6 @@ def _summary(lesson: Lesson) -> str:
     ]
     if lesson.mistakes[1] >= lesson.mistakes[0] > 0:
         lines.append("That shows no gain on unmarked plants. Mark more of them.")
-    if min(marked) < FEWEST_OF_EACH:
-        lines.append(f"Marks teach most with at least {FEWEST_OF_EACH} of each kind.")
+    if len({mark.is_dock for mark in lesson.probe.marks}) == 1:
+        lines.append("Marks of one kind change only very similar plants. Mark both kinds.")
     return "\n".join(lines)

@@ -17,7 +17,7 @@ from rumex_perception.species.second_look import SecondLook
 class DueLook(NamedTuple):
     id: int  # in the plant map
     leaves: Leaves
-    quality: float  # of the view, from 0 to 1
+    quality: float  # of the view
 
 
 def due_looks(
@@ -52,7 +52,7 @@ def take_looks(
 
 
 def view_quality(plant: Plant, window: Window) -> float:
-    """Ranks a plant's views: mainly by how much of it is in view, and then by its score."""
+    """Ranks a plant's views: mainly by how much of it is in view, then by score and leaf count."""
     inside = np.r_[plant.root - window[:2], np.add(window[:2], window[2:]) - plant.root].min()
     wholeness = float(np.clip(inside / max(plant.reach, 1), 0.05, 1))
-    return wholeness**2 * plant.score
+    return wholeness**2 * plant.score * len(plant.members) ** 0.5

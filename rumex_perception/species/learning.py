@@ -1,6 +1,6 @@
 """Fits a probe and the threshold to a user's marks, and chooses the plants to ask about.
 
-The correction to a plant's log-odds is a Gaussian process over its embedding. So a mark changes
+The correction to a plant's log-odds is a Gaussian process over its look. So a mark changes
 most the plants that look like it, and the process's constant term moves the threshold.
 """
 
@@ -14,14 +14,17 @@ import numpy as np
 
 from rumex_perception.arrays import Bools, Floats
 from rumex_perception.scores import log_odds_of, probability_of
-from rumex_perception.species.probe import LearntMark, Probe, similarity, unpacked
+from rumex_perception.species.encoder import Look
+from rumex_perception.species.probe import LearntMark, Probe, similarity
 
 MOST_MARKS = 1000  # that a model keeps; the oldest go first
 QUESTIONS = 20
 
 _MARK_VARIANCE, _THRESHOLD_VARIANCE = 2.0, 0.1  # the priors, in squared log-odds
 _SHARPNESS = 2.0  # true log-odds for each of the detector's, whose scores keep away from 0 and 1
-FEWEST_OF_EACH = 3  # marks of both verdicts, without which the threshold stays
+# Marks of one kind can't show what the other kind looks like. So alone they reach only plants that
+# are nearly the same, and leave the threshold. The reach grows with the rarer kind's share.
+_LEAST_REACH, _FULL_REACH, _BALANCED_SHARE = 0.1, 0.5, 0.3
 _FOLDS, _ITERATIONS = 10, 100
 _MOST_CANDIDATES = 1500  # plants among which questions are chosen
 
@@ -56,11 +59,12 @@ def learn(probe: Probe, threshold: float, marks: Sequence[LearntMark]) -> Lesson
     """Refits to these marks together with those that the probe has. A later verdict wins."""
     known = {(mark.key, mark.is_dock) for mark in probe.marks}
     marks = list({mark.key: mark for mark in (*probe.marks, *marks)}.values())[-MOST_MARKS:]
-    embeddings = unpacked(tuple(mark.embedding for mark in marks))
+    looks = [mark.look for mark in marks]
     is_dock = np.array([mark.is_dock for mark in marks])
     unlearnt_threshold = log_odds_of(threshold) - probe.threshold_shift
     margins = np.array([mark.log_odds for mark in marks]) - unlearnt_threshold
-    kernel = _MARK_VARIANCE * similarity(embeddings, embeddings)
+    reach = _LEAST_REACH + (_FULL_REACH - _LEAST_REACH) * _balance(is_dock)
+    kernel = _MARK_VARIANCE * similarity(looks, looks, reach)
 
     weights, shift = _fit(kernel, margins, is_dock)
     weighted = tuple(
@@ -68,23 +72,26 @@ def learn(probe: Probe, threshold: float, marks: Sequence[LearntMark]) -> Lesson
         for mark, weight in zip(marks, weights, strict=True)
     )
     is_new = np.array([(mark.key, mark.is_dock) not in known for mark in marks])
-    before = margins - probe.threshold_shift + [probe.learnt_log_odds(each) for each in embeddings]
+    before = margins - probe.threshold_shift + [probe.learnt_log_odds(each) for each in looks]
     after = _cross_validated(kernel, margins, is_dock)
     return Lesson(
-        probe.model_copy(update={"marks": weighted, "threshold_shift": shift}),
+        probe.model_copy(update={"marks": weighted, "mark_reach": reach, "threshold_shift": shift}),
         float(probability_of(unlearnt_threshold + shift)),
         *(_tally(is_new & listed, is_dock) for listed in (is_new, before > 0, after > 0)),
     )
 
 
-def choose_questions(embeddings: Floats, margins: Floats, marked: Bools) -> list[int]:
+def choose_questions(looks: Sequence[Look], margins: Floats, marked: Bools) -> list[int]:
     """The rows of the unmarked plants whose marks would teach most about all the others.
 
     `margins` are the plants' log-odds above the threshold. Each choice is the one that removes the
     most variance, given the marks and the choices before it. Doubtful plants weigh most.
     """
-    rows = np.sort(np.random.default_rng(0).permutation(len(embeddings))[:_MOST_CANDIDATES])
-    covariance = _MARK_VARIANCE * similarity(embeddings[rows], embeddings[rows])
+    if not looks:
+        return []
+    rows = np.sort(np.random.default_rng(0).permutation(len(looks))[:_MOST_CANDIDATES])
+    candidates = [looks[row] for row in rows]
+    covariance = _MARK_VARIANCE * similarity(candidates, candidates, _FULL_REACH)
     probability = probability_of(margins[rows])
     doubt, noise = probability * (1 - probability), 4 / _SHARPNESS**2
     is_open = ~marked[rows]
@@ -102,10 +109,15 @@ def choose_questions(embeddings: Floats, margins: Floats, marked: Bools) -> list
     return chosen
 
 
+def _balance(is_dock: Bools) -> float:
+    """0 if all the marks are of one kind, and 1 if there are enough of both."""
+    rarer = min(is_dock.sum(), (~is_dock).sum())
+    return float(min(rarer / max(len(is_dock), 1) / _BALANCED_SHARE, 1))
+
+
 def _fit(kernel: Floats, margins: Floats, is_dock: Bools) -> tuple[Floats, float]:
     """Returns each mark's weight and the threshold's shift, at the posterior's mode."""
-    has_both = min(is_dock.sum(), (~is_dock).sum()) >= FEWEST_OF_EACH
-    constant = _THRESHOLD_VARIANCE if has_both else 0.0
+    constant = _THRESHOLD_VARIANCE * _balance(is_dock)
     kernel, weights = kernel + constant, np.zeros(len(margins))
     # The logistic's curvature is at most a quarter. Using that bound, every step is an improvement.
     curvature = _SHARPNESS**2 / 4

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from enum import Enum
 
 from rumex_perception.arrays import Bools
-from rumex_perception.species.learning import FEWEST_OF_EACH, MarkTally
+from rumex_perception.species.learning import MarkTally
 
+FEWEST_OF_EACH = 3  # held-out plants of each kind, without which no gain is shown
 _CHANCE = 0.05  # the sign test's one-sided significance level
 
 

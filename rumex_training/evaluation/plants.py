@@ -29,7 +29,7 @@ def plant_recall_and_precision(
     found: list[bool] = []
     right: list[bool] = []
     for truth, frame in zip(truths, frames, strict=True):
-        on_dock = _in_boxes(truth, frame.leaves)
+        on_dock = leaves_in_boxes(truth, frame.leaves)
         found += [bool(dock.any()) for dock in on_dock.T]
         right += [bool(on_dock[list(plant.leaves)].any()) for plant in frame.plants]
     return {
@@ -46,7 +46,7 @@ def _match(truth: Labels, found: Leaves) -> Outcomes:
     """The first leaf in a dock's box is a true positive, and further leaves there are ignored."""
     outcomes = np.full(len(found), FALSE)
     hit: set[int] = set()
-    for row, in_boxes in enumerate(_in_boxes(truth, found)):
+    for row, in_boxes in enumerate(leaves_in_boxes(truth, found)):
         around = set(np.flatnonzero(in_boxes).tolist())
         if around - hit:
             hit.add(min(around - hit))
@@ -56,7 +56,7 @@ def _match(truth: Labels, found: Leaves) -> Outcomes:
     return outcomes
 
 
-def _in_boxes(truth: Labels, leaves: Leaves) -> Bools:
+def leaves_in_boxes(truth: Labels, leaves: Leaves) -> Bools:
     """Whether each leaf's centre lies in each dock's box."""
     boxes = [box.astype(np.float32) for box in truth.docks]
     inside = [

@@ -49,12 +49,13 @@ def test_the_look_is_taken_at_the_cameras_resolution(detector):
     leaves, small = detector.detect(image), rescale(image, 1 / 16)
     labels = {0: Labels.of(leaves.transformed(np.eye(2, 3) / 16))}
 
-    def has_a_say(*originals):
-        frames = FieldFrames([""], [small], originals=originals)
-        return any(species_log_odds(detector.second_look, frames, labels)[0])
+    def log_odds(image, labels, *originals):
+        frames = FieldFrames([""], [image], originals=originals)
+        return species_log_odds(detector.second_look, frames, labels)[0]
 
-    assert has_a_say(image.copy)
-    assert not has_a_say()
+    at_full_size = pytest.approx(log_odds(image, {0: Labels.of(leaves)}), abs=0.05)
+    assert log_odds(small, labels, image.copy) == at_full_size
+    assert log_odds(small, labels) != at_full_size
 
 
 def test_real_weeds_are_taught_less_and_docks_are_spared(detector, shared, tmp_path):
