@@ -25,7 +25,7 @@ def survey(
     ] = None,
     review: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Apply the marks that were saved from survey.html."),
+        typer.Option(metavar="FILE", help="Marks saved from survey.html, to apply and learn from."),
     ] = None,
     mcap: Annotated[
         bool, typer.Option("--mcap", help="Also write review.mcap, for Foxglove or RViz.")
@@ -53,6 +53,8 @@ def survey(
         gnss=gnss,
         backend=backend,
     ).run()
+    if found.learning_summary:
+        console.print(found.learning_summary)
     console.print(
         f"Docks: {len(found.docks)} on {found.covered.area:,.1f} m², "
         f"or {found.docks_per_hectare:,.0f} per hectare.\nOpen {out / 'survey.html'}"

@@ -6,7 +6,7 @@ and the passes are merged later, on the survey's own track.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -16,11 +16,12 @@ from numpy.typing import ArrayLike
 
 from rumex_perception.arrays import Floats, Size
 from rumex_perception.imaging.provenance import write_copy
-from rumex_perception.localization.looks import view_quality
+from rumex_perception.localization.looks import DueLook, view_quality
 from rumex_perception.mapping import Ended, Event, Merged, PlantEstimate, Sighting
-from rumex_perception.plants import FrameDetections
+from rumex_perception.plants import FrameDetections, Plant
 from rumex_perception.poses import transform_points
 from rumex_perception.recordings.drive import DriveFrame, Trajectory
+from rumex_perception.species.encoder import Look
 from rumex_perception.survey.crops import PlantCrop
 from rumex_perception.survey.gnss.placing import PlacedDrive
 
@@ -49,6 +50,9 @@ class Encounter:
     score: float
     sightings: int
     picture: Picture
+    listed: bool  # by the plant map; False for a near miss
+    # The sum of its second looks' embeddings, each weighted by its view's quality.
+    looks: Floats | None
 
     @property
     def position(self) -> Floats:
@@ -72,22 +76,31 @@ def position_on_map(trajectory: Trajectory, stamp: float, offset: ArrayLike) -> 
 
 
 class EncounterLog:
-    """Listens to a drive's plant map. It holds the best crop of each plant in sight, and writes
-    that to `folder` once the plant has been passed."""
+    """Listens to a drive's plant map. It holds the looks and the best crop of each plant in
+    sight, and writes the crop to `folder` once the plant has been passed."""
 
     def __init__(self, drive: PlacedDrive, folder: Path) -> None:
         self._drive, self._folder = drive, folder
         self._best_views: dict[int, _BestView] = {}  # by id
+        self._looks: dict[int, Floats] = {}  # by id, summed as in an encounter
         self.encounters: list[Encounter] = []
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, Merged) and (view := self._best_views.pop(event.id, None)):
-            other = self._best_views.get(event.survivor, view)
-            self._best_views[event.survivor] = max(view, other, key=lambda each: each.quality)
-        elif isinstance(event, Ended):
-            view = self._best_views.pop(event.id, None)
-            if view and event.plant:
-                self.encounters.append(self._encounter(event.id, event.plant, view))
+        if not isinstance(event, Merged | Ended):
+            return
+        view, looks = self._best_views.pop(event.id, None), self._looks.pop(event.id, None)
+        if isinstance(event, Merged):
+            if view:
+                other = self._best_views.get(event.survivor, view)
+                self._best_views[event.survivor] = max(view, other, key=lambda each: each.quality)
+            if looks is not None:
+                self._add_look(event.survivor, looks)
+        elif view and (plant := event.plant or event.near_miss):
+            self.encounters.append(self._encounter(event, plant, view, looks))
+
+    def add_looks(self, due: Sequence[DueLook], looks: Sequence[Look]) -> None:
+        for view, look in zip(due, looks, strict=True):
+            self._add_look(view.id, view.quality * look.embedding)
 
     def add_frame(
         self, frame: DriveFrame, detections: FrameDetections, associations: Mapping[int, Sighting]
@@ -96,10 +109,15 @@ class EncounterLog:
             plant, best = detections.rosettes[row], self._best_views.get(plant_id)
             quality = share**2 * view_quality(plant, frame.geometry.window)
             if best is None or quality > best.quality:
-                crop = PlantCrop.of(frame, detections, plant)
+                crop = PlantCrop.of(frame, detections, _parts_of(plant, detections, associations))
                 self._best_views[plant_id] = _BestView(crop, quality)
 
-    def _encounter(self, plant_id: int, plant: PlantEstimate, view: _BestView) -> Encounter:
+    def _add_look(self, plant_id: int, weighted: Floats) -> None:
+        self._looks[plant_id] = self._looks.get(plant_id, 0) + weighted
+
+    def _encounter(
+        self, event: Ended, plant: PlantEstimate, view: _BestView, looks: Floats | None
+    ) -> Encounter:
         crop, stem = view.crop, self._folder / str(len(self.encounters))
         x, y = crop.root.round(3).tolist()
         paths = stem.with_suffix(".jpg"), stem.with_suffix(".example")
@@ -108,17 +126,28 @@ class EncounterLog:
         picture.example.write_bytes(crop.example())
         return Encounter(
             drive=self._drive,
-            plant_id=plant_id,
+            plant_id=event.id,
             first_seen=plant.first_seen,
             last_seen=plant.last_seen,
             offset=plant.offset,
             own_deviation=float(np.sqrt(np.trace(plant.covariance[:2, :2]) / 2)),
             diameter=2 * plant.reach,
-            leaves=len(crop.plant.leaves),
+            leaves=len(crop.leaves),
             score=plant.score,
             sightings=plant.sightings,
             picture=picture,
+            listed=event.plant is not None,
+            looks=looks,
         )
+
+
+def _parts_of(
+    plant: Plant, detections: FrameDetections, associations: Mapping[int, Sighting]
+) -> list[Plant]:
+    """One frame may split a plant. Its other parts lie within its reach, and have no id."""
+    sighted = {row for row, _ in associations.values()}
+    loose = (each for row, each in enumerate(detections.rosettes) if row not in sighted)
+    return [plant, *(e for e in loose if np.linalg.norm(e.root - plant.root) < plant.reach)]
 
 
 class _BestView(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,11 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from rumex_perception.batch import threads_for
-from rumex_perception.console import progress_bar
+from rumex_perception.console import progress_bar, track
 from rumex_perception.detector import Detector
 from rumex_perception.errors import RumexError
 from rumex_perception.files import new_folder, refuse_occupied
 from rumex_perception.inference.backends import BackendName
+from rumex_perception.lessons import lesson_from, taught
 from rumex_perception.recordings import Field
 from rumex_perception.recordings.bag.writer import open_mcap
 from rumex_perception.recordings.drive import Rig, read_rigs
@@ -30,8 +32,10 @@ from rumex_perception.survey.outputs.playback import Playback
 from rumex_perception.survey.outputs.tables import write_tables
 from rumex_perception.survey.pipeline import SurveyPipeline
 from rumex_perception.survey.result import Survey
-from rumex_perception.survey.review import read_marks
+from rumex_perception.survey.review import Mark, read_marks
+from rumex_perception.survey.review.teaching import apply_lesson, questions_about
 from rumex_perception.survey.review.verdicts import apply_marks
+from rumex_perception.survey.sampling import FrameSampler
 from rumex_perception.survey.tally import report_cameras
 
 logger = logging.getLogger(__name__)
@@ -56,13 +60,28 @@ class SurveyJob:
         with _warnings() as warnings:
             drives, local_map = place_drives(self._rigs(), drift)
             detector = self._detector()
+            learner = _taught_by(marks, detector)
             with new_folder(self.out) as folder, scratch_folder(folder) as crops:
-                pipeline = self._process(drives, detector, folder, crops)
+                sampler = FrameSampler(crops, _seed_of(detector, marks))
+                pipeline = self._process(drives, detector, sampler, folder, crops)
                 report_cameras(pipeline.tallies)
                 plants = merge(pipeline.encounters, drift)
                 reviewed = apply_marks(plants, marks, drives, local_map, crops)
+                if learner:
+                    reviewed = apply_lesson(reviewed, detector, learner)
+                reviewed = reviewed.without_near_misses()
                 covered = covered_ground(tally.coverage for tally in pipeline.tallies.values())
-                survey = Survey(drives, local_map, reviewed, covered)
+                questions = questions_about(reviewed, learner or detector)
+                frames = sampler.chosen(covered)
+                survey = Survey(
+                    drives,
+                    local_map,
+                    reviewed,
+                    covered,
+                    questions,
+                    frames,
+                    has_learnt=bool(learner),
+                )
                 _warn_of_limits(survey)
                 write_tables(folder, survey)
                 write_page(folder, survey, warnings())
@@ -88,7 +107,12 @@ class SurveyJob:
         )
 
     def _process(
-        self, drives: Sequence[PlacedDrive], detector: Detector, folder: Path, crops: Path
+        self,
+        drives: Sequence[PlacedDrive],
+        detector: Detector,
+        sampler: FrameSampler,
+        folder: Path,
+        crops: Path,
     ) -> SurveyPipeline:
         total = sum(drive.rig.frame_count for drive in drives)
         with ExitStack() as stack:
@@ -97,11 +121,30 @@ class SurveyJob:
                 playback = Playback(stack.enter_context(open_mcap(folder / "review.mcap")), drives)
             progress = stack.enter_context(progress_bar("Surveying"))
             pipeline = SurveyPipeline(
-                self.site.detector, detector, playback, lambda done: progress(done, total)
+                self.site.detector, detector, sampler, playback, lambda done: progress(done, total)
             )
             for number, drive in enumerate(drives):
                 pipeline.add_drive(drive, crops / str(number))
         return pipeline
+
+
+def _taught_by(marks: Sequence[Mark], detector: Detector) -> Detector | None:
+    if not marks:
+        return None
+    if detector.second_look is None:
+        logger.info(
+            "This model takes no second look, so each mark changes only its own plant. "
+            "`rumex learn` gives it one."
+        )
+        return None
+    lesson = lesson_from(detector, (mark.example() for mark in track(marks, "Learning")))
+    return taught(detector, lesson) if lesson else None
+
+
+def _seed_of(detector: Detector, marks: Sequence[Mark]) -> int:
+    """Another model or review gets other frames, since it may have learnt from the last ones."""
+    inputs = str([*detector.model.info.lineage, *(round(mark.time, 3) for mark in marks)])
+    return int(hashlib.sha256(inputs.encode()).hexdigest()[:16], 16)
 
 
 def _warn_of_limits(survey: Survey) -> None:

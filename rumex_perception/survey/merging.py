@@ -30,9 +30,25 @@ class MappedPlant:
     picture: Picture
     encounters: tuple[Encounter, ...]
 
+    @property
+    def listed(self) -> bool:
+        """Whether the plant map listed it. If not, it is a near miss, or comes from a mark."""
+        return self.encounters[0].listed
+
+    @property
+    def embedding(self) -> Floats | None:
+        """The mean of its second looks, at unit length."""
+        looks = [each.looks for each in self.encounters if each.looks is not None]
+        total = np.sum(looks, axis=0)
+        return total / np.linalg.norm(total) if total.any() else None
+
 
 def merge(encounters: Sequence[Encounter], drift: float) -> list[MappedPlant]:
-    """Associates each stretch of a drive with the plants before it, and sorts by first sighting."""
+    """Associates each stretch of a drive with the plants before it, and sorts by first sighting.
+
+    Near misses come last, both in association and in the result, so they change no listed plant.
+    """
+    encounters = sorted(encounters, key=lambda each: not each.listed)
     positions = np.reshape([each.position for each in encounters], (-1, 2))
     neighbours = KDTree(positions).query_ball_point(positions, MERGE_RADIUS)
     plants: list[list[int]] = []  # the rows of each plant's encounters
@@ -62,11 +78,11 @@ def merge(encounters: Sequence[Encounter], drift: float) -> list[MappedPlant]:
             plants[plant].append(row)
             plant_of[row] = plant
     mapped = [_plant([encounters[row] for row in rows]) for rows in plants]
-    return sorted(mapped, key=lambda plant: min(each.first_seen for each in plant.encounters))
+    return sorted(mapped, key=lambda p: (not p.listed, min(e.first_seen for e in p.encounters)))
 
 
-def _stretch(encounter: Encounter) -> tuple[PlacedDrive, int]:
-    return encounter.drive, int(encounter.distance // _STRETCH)
+def _stretch(encounter: Encounter) -> tuple[PlacedDrive, int, bool]:
+    return encounter.drive, int(encounter.distance // _STRETCH), encounter.listed
 
 
 def _variance(one: Encounter, other: Encounter, drift: float) -> float:
@@ -81,6 +97,7 @@ def _variance(one: Encounter, other: Encounter, drift: float) -> float:
 
 def _plant(encounters: list[Encounter]) -> MappedPlant:
     """Passes repeat each other's errors, so the standard deviation is the best pass's."""
+    encounters = [each for each in encounters if each.listed] or encounters
     variances = np.array([e.own_deviation**2 + e.robot_deviation**2 for e in encounters])
     sightings = [each.sightings for each in encounters]
     best = max(encounters, key=lambda each: each.picture.quality)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rumex_perception.detector import Detector
+from rumex_perception.familiarity import FieldWatch
 from rumex_perception.localization import Fault, Localization, Localizer
 from rumex_perception.localization.looks import due_looks, take_looks
 from rumex_perception.mapping import PlantMap
@@ -23,26 +24,30 @@ from rumex_perception.site.settings import DetectorSettings
 from rumex_perception.survey.encounters import Encounter, EncounterLog
 from rumex_perception.survey.gnss.placing import PlacedDrive
 from rumex_perception.survey.outputs.playback import Playback
+from rumex_perception.survey.sampling import FrameSampler
 from rumex_perception.survey.tally import CameraTally
 
 _Outcome = tuple[RigCamera, tuple[DriveFrame, FrameDetections] | Fault]
 
 
 class SurveyPipeline:
-    """Gathers the encounters of all drives, and a tally for each camera."""
+    """Gathers the encounters of all drives, a sample of their frames, and each camera's tally."""
 
     def __init__(
         self,
         settings: DetectorSettings,
         detector: Detector,
+        sampler: FrameSampler,
         playback: Playback | None,
         on_progress: Callable[[int], None],
     ) -> None:
         self._settings, self._detector = settings.with_threshold(detector.threshold), detector
-        self._playback, self._on_progress = playback, on_progress
+        self._sampler, self._playback, self._on_progress = sampler, playback, on_progress
         self._frames_done = 0
         self.encounters: list[Encounter] = []
-        self.tallies: dict[str, CameraTally] = defaultdict(CameraTally)  # by the camera's name
+        self.tallies: dict[str, CameraTally] = defaultdict(  # by the camera's name
+            lambda: CameraTally(FieldWatch(detector), settings.drift_limit)
+        )
 
     def add_drive(self, drive: PlacedDrive, crops: Path) -> None:
         """The plants' pictures are written under `crops`."""
@@ -61,21 +66,28 @@ class SurveyPipeline:
                 continue
             frame, detections = outcome
             result = localizers[camera].update(detections.rosettes, frame.geometry, frame.picture)
-            self._take_looks(plant_map, frame, detections, result)
+            self._take_looks(plant_map, log, frame, detections, result)
             log.add_frame(frame, detections, result.associations)
-            self.tallies[camera.name].add(drive, frame, result)
+            self.tallies[camera.name].add(drive, frame, detections, result)
+            if result.footprint is not None:
+                self._sampler.offer(drive, frame)
             if self._playback:
                 self._playback.write_frame(drive, frame, detections, result)
         plant_map.reset()
         self.encounters += log.encounters
 
     def _take_looks(
-        self, plant_map: PlantMap, frame: DriveFrame, found: FrameDetections, result: Localization
+        self,
+        plant_map: PlantMap,
+        log: EncounterLog,
+        frame: DriveFrame,
+        found: FrameDetections,
+        result: Localization,
     ) -> None:
         if (second_look := self._detector.second_look) is None:
             return
         due = due_looks(plant_map, result.associations, found.rosettes, frame.geometry.window)
-        take_looks(second_look, plant_map, due, lambda: frame.image)
+        log.add_looks(due, take_looks(second_look, plant_map, due, lambda: frame.image))
 
     def _detected_frames(self, rig: Rig) -> Iterator[_Outcome]:
         """In the order recorded. On a CPU, several frames are decoded and detected at once."""

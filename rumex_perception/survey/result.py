@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -14,6 +15,7 @@ from shapely import MultiPolygon
 from rumex_perception.survey.gnss.local_map import LocalMap
 from rumex_perception.survey.gnss.placing import PlacedDrive
 from rumex_perception.survey.review.verdicts import Reviewed
+from rumex_perception.survey.sampling import SampledFrame
 
 _HECTARE = 10_000  # square metres
 
@@ -24,10 +26,13 @@ class Survey:
     local_map: LocalMap | None  # None if places are in the odometry frame
     reviewed: Reviewed
     covered: MultiPolygon
+    questions: Sequence[int]  # the rows of the plants whose marks would teach most
+    frames: Sequence[SampledFrame]  # in which the user can look for missed docks
+    has_learnt: bool  # from a review's marks
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
-        """A row for every plant, including those that were marked as not dock."""
+        """A row for every plant, including those that a mark or learning has removed."""
         plants = self.reviewed.plants
         positions = np.reshape([plant.position for plant in plants], (-1, 2))
         if self.local_map:
@@ -46,18 +51,33 @@ class Survey:
                 "sightings": plant.sightings,
                 "time": iso_time(plant.time),
                 "picture": f"pictures/{row + 1}.jpg",
-                "review": self.reviewed.verdicts.get(row, ""),
+                "review": self._review_of(row),
             }
             for row, (plant, place) in enumerate(zip(plants, places, strict=True))
         ]
 
     @property
     def docks(self) -> list[dict[str, Any]]:
-        return [row for row in self.rows if row["review"] != "not dock"]
+        return [fields for row, fields in enumerate(self.rows) if self.reviewed.is_listed(row)]
 
     @property
     def docks_per_hectare(self) -> float:
         return len(self.docks) / self.covered.area * _HECTARE if self.covered.area else 0.0
+
+    @property
+    def learning_summary(self) -> str | None:
+        if not self.has_learnt:
+            return None
+        changes = Counter(map(self.reviewed.change_by_learning, range(len(self.rows))))
+        added, removed = changes["added"], changes["removed"]
+        return (
+            f"Learning from the marks changed {added + removed} of the unmarked plants: "
+            f"{removed} removed, {added} added."
+        )
+
+    def _review_of(self, row: int) -> str:
+        change = self.reviewed.change_by_learning(row)
+        return f"{change} by learning" if change else self.reviewed.verdicts.get(row, "")
 
 
 def iso_time(stamp: float) -> str:

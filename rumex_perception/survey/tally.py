@@ -1,4 +1,4 @@
-"""What came of each camera's frames: the ground that they covered, and their faults."""
+"""What came of each camera's frames: the ground that they covered, their faults and scene."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from rumex_perception.errors import RumexError
+from rumex_perception.familiarity import FieldWatch
 from rumex_perception.localization import Fault, Localization
+from rumex_perception.plants import FrameDetections
 from rumex_perception.poses import transform_points
 from rumex_perception.recordings.drive import DriveFrame
 from rumex_perception.survey.coverage import Coverage
@@ -20,16 +22,20 @@ _TOLERATED_FRAMES = 3  # a minor fault in so few frames, as at the ends of any b
 
 
 class CameraTally:
-    def __init__(self) -> None:
+    def __init__(self, watch: FieldWatch, drift_limit: float) -> None:
+        self._watch, self._drift_limit = watch, drift_limit
         self.coverage = Coverage()
         self._frames = self._measured_frames = 0
         self._faults: dict[str, Fault] = {}
         self._fault_counts: Counter[str] = Counter()
 
-    def add(self, drive: PlacedDrive, frame: DriveFrame, result: Localization) -> None:
+    def add(
+        self, drive: PlacedDrive, frame: DriveFrame, found: FrameDetections, result: Localization
+    ) -> None:
         self._count_frame(*result.faults, frame.depth_fault)
         if result.footprint is not None:
             self._measured_frames += 1
+            self._watch.sample(frame.picture, found.leaves)
             map_from_odom = drive.map_from_odom(frame.geometry.stamp, frame.odom_from_base)
             self.coverage.add(transform_points(map_from_odom, result.footprint)[:, :2])
         elif result.tracks is None:
@@ -55,6 +61,8 @@ class CameraTally:
                 "twice, so there are gaps in the ground covered. Record at a higher rate, or drive "
                 "more slowly."
             )
+        if unfamiliar := self._watch.warning(self._drift_limit):
+            sentences.append(unfamiliar)
         return sentences
 
     def _count_frame(self, *faults: Fault | None) -> None:

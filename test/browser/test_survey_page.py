@@ -1,31 +1,20 @@
 """survey.html in Chromium, opened from the disk and with no network."""
 
-import os
 import shutil
 from dataclasses import replace
-from io import BytesIO
 
 import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
-from support.browser import chromium, chromium_path, drawn, enlarge
+from support.browser import DOCK, UNMARKED, color_at, enlarge, on_screen, saved
 from support.oracle import write_oracle_model
 from support.survey import SHORT, SIZE, run_survey, write_true_bag
+from support.two_species import DOCKS, WEEDS, write_color_model, write_review, write_two_species_bag
 
 from rumex_perception.survey.review import read_marks, review_pictures
 from rumex_training.synthesis.drive import read_plants, without
 
 NAME = "<img src=x onerror=alert(1)> <!--<script> $data Ærø.mcap"
-UNMARKED, DOCK = (0xD9, 0x48, 0x0F), (0x1C, 0x5F, 0xB8)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not chromium_path() and not os.environ.get("CI"):
-        pytest.skip("chromium is not installed")
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -40,43 +29,6 @@ def made(tmp_path_factory):
 def folder(made, tmp_path):
     """A survey that has been moved from where it was made."""
     return shutil.copytree(made / "survey", tmp_path / "field #2 100%")
-
-
-@pytest.fixture
-def open_page(browser):
-    context = browser.new_context(offline=True, viewport={"width": 1300, "height": 750})
-    troubles = []
-
-    def open_(folder):
-        page = context.new_page()
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("request", lambda r: r.url.startswith(("file:", "blob:")) or troubles.append(r.url))
-        page.on("dialog", lambda d: d.accept() if d.type == "beforeunload" else troubles.append(d))
-        page.goto((folder / "survey.html").as_uri())
-        drawn(page)
-        return page
-
-    yield open_
-    context.close()
-    assert not troubles
-
-
-def saved(page, path):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save review").click()
-    download.value.save_as(path)
-    return path
-
-
-def on_screen(page, name):
-    left, top = page.evaluate("id => fieldMap.toScreen(survey.plants[id - 1])", name)
-    box = page.locator("canvas").bounding_box()
-    return np.array([box["x"] + left, box["y"] + top])
-
-
-def color_at(page, place):
-    drawn(page)
-    return Image.open(BytesIO(page.screenshot())).convert("RGB").getpixel(tuple(place.astype(int)))
 
 
 def test_figures_pictures_and_the_user_s_text(open_page, folder):
@@ -154,6 +106,7 @@ def test_ten_thousand_plants(open_page, folder, tmp_path):
     assert cards.evaluate_all("all => all.map(card => card.id)") == [
         f"plant-{plant['id']}" for plant in plants[:60]
     ]
+    expect(page.locator("#order")).to_contain_text("the least certain first")
     page.keyboard.press("ArrowRight")
     page.keyboard.type("n" * 61)
     expect(page.locator("#page")).to_have_text("2 / 167")
@@ -165,3 +118,27 @@ def test_ten_thousand_plants(open_page, folder, tmp_path):
     page.mouse.click(*on_screen(page, plants[-1]["id"]))
     expect(page.locator(".selected")).to_have_id(f"plant-{plants[-1]['id']}")
     expect(page.locator("#page")).to_have_text("167 / 167")
+
+
+def test_questions_come_first_and_learning_can_be_overruled(open_page, tmp_path):
+    bag, model = write_two_species_bag(tmp_path / "a.mcap"), write_color_model(tmp_path / "model")
+    first = run_survey(bag, tmp_path / "first", model)
+    page = open_page(tmp_path / "first")
+    expect(page.locator("#order")).to_have_text("First, the 6 plants that teach most")
+    assert page.locator("#gallery li").evaluate_all("all => all.map(card => card.id)") == [
+        f"plant-{row + 1}" for row in first.questions
+    ]
+
+    marks = dict.fromkeys(DOCKS[:2], "dock") | dict.fromkeys(WEEDS[:2], "not dock")
+    review = write_review(tmp_path / "review.jsonl", first, tmp_path / "first", marks)
+    run_survey(bag, tmp_path / "second", model, reviews=[review])
+    page = open_page(tmp_path / "second")
+    expect(page.locator("#learning")).to_contain_text("1 removed, 1 added")
+    expect(page.locator("#count")).to_have_text("4")
+    expect(page.locator("#gallery li", has_text="Added by learning")).to_have_count(1)
+    assert len(read_marks([saved(page, tmp_path / "same.jsonl")])) == len(marks)
+
+    removed = page.locator("#gallery li", has_text="Removed by learning")
+    removed.get_by_role("button", name="Dock", exact=True).click()
+    expect(page.locator("#count")).to_have_text("5")
+    assert len(read_marks([saved(page, tmp_path / "more.jsonl")])) == len(marks) + 1

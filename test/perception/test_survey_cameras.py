@@ -10,11 +10,12 @@ import pytest
 import shapely
 from mcap.reader import make_reader
 from support.bags import ROS2
-from support.oracle import picture_of, write_oracle_model
-from support.survey import SHORT, SIZE, run_survey, true_records, write_true_bag
+from support.oracle import picture_of, true_picture, write_oracle_model
+from support.survey import SHORT, SIZE, page_content, run_survey, true_records, write_true_bag
 
 from rumex_perception.errors import RumexError
 from rumex_perception.imaging.headers import seconds_of
+from rumex_perception.imaging.statistics import SceneStatistics, measure
 from rumex_perception.recordings import Field
 from rumex_perception.recordings.bag.chunked import ChunkedStorage
 from rumex_perception.recordings.bag.messages import IMAGE
@@ -24,8 +25,10 @@ from rumex_perception.recordings.drive import read_rigs, recorded_frames
 from rumex_perception.site import Site
 from rumex_training.synthesis.drive import (
     Pasture,
+    frames_of,
     passes,
     read_plants,
+    records_of,
     scattered,
     score_survey,
     without,
@@ -278,3 +281,19 @@ def test_the_bag_is_read_as_often_for_three_cameras_as_for_one(bag, model, tmp_p
     for_one = len(passes_over_bag)
     run_survey(tmp_path / "drive.mcap", tmp_path / "three", model)
     assert len(passes_over_bag) == 2 * for_one > 0
+
+
+@pytest.mark.parametrize(("limit", "warned"), [(3, ["left"]), (100, [])])
+def test_a_camera_whose_scene_is_unlike_the_model_s_is_named(tmp_path, caplog, limit, warned):
+    def picture(frame):
+        ground = frame.picture(DRIVE)
+        is_left = frame.camera.name == "left"
+        return picture_of(frame.leaves(DRIVE), ground[..., [1, 0, 2]] if is_left else ground)
+
+    own_field = [measure(true_picture(DRIVE, frame)) for frame in frames_of(DRIVE)[::5]]
+    model = write_oracle_model(tmp_path / "model", SIZE, scene=SceneStatistics.of(own_field))
+    bag = write_records(tmp_path / "a.mcap", records_of(DRIVE, picture=picture))
+    site = Site.model_validate({"detector": {"drift_limit": limit}})
+    run_survey(bag, tmp_path / "out", model, site=site)
+    for text in caplog.text, str(page_content(tmp_path / "out")["notes"]):
+        assert re.findall(r"(\w+): The scene is unlike", text) == warned

@@ -3,11 +3,12 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support.oracle import picture_of, write_oracle_model
-from support.survey import SHORT, SIZE, run_survey, specimen, write_true_bag
+from support.survey import SHORT, SIZE, only, run_survey, specimen, write_true_bag
 
 from rumex_perception.errors import RumexError
 from rumex_perception.imaging.photos import read_photo
@@ -59,13 +60,6 @@ def verdicts_after(bag, reviews, model, out):
     result = score_survey(DRIVE, plants)
     assert result.errors.max() < 0.05 and result.times.max() == 1
     return dict(zip(result.nearest.tolist(), (plant["review"] for plant in plants), strict=True))
-
-
-def only(drive, rows):
-    """As a model would see it that finds only these plants."""
-    leaves, roots = drive.pasture.leaves, drive.pasture.places
-    owners = np.linalg.norm(leaves[:, :1] - roots, axis=2).argmin(axis=1)
-    return drive.with_pasture(given_leaves=leaves[np.isin(owners, rows)])
 
 
 def test_marks_outlive_new_ids_and_a_model_that_misses_their_dock(review, model, tmp_path):
@@ -172,3 +166,12 @@ def test_a_wrong_file_is_named(review, tmp_path, spoil, cause):
     (tmp_path / "review.jsonl").write_text(spoil(review.read_text()))
     with pytest.raises(RumexError, match=cause):
         review_pictures([tmp_path / "review.jsonl"])
+
+
+def test_a_review_from_the_first_release_is_obeyed(model, tmp_path):
+    """The file was saved from that release's page, for DRIVE and with VERDICTS."""
+    released = Path(__file__).parents[1] / "support" / "released_review.jsonl"
+    bag = write_true_bag(only(DRIVE, [0, 1, 3]), tmp_path / "a.mcap")
+    assert verdicts_after(bag, [released], model, tmp_path / "out") == {0: "", 2: "dock", 3: ""}
+    assert [len(each) for each in review_pictures([released])] == [1, 1]
+    assert sorted(mark.example().is_dock for mark in read_marks([released])) == [False, True]

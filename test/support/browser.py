@@ -1,16 +1,19 @@
 """A real Chromium, and a survey page with as many plants as one likes."""
 
-import json
 import re
 import shutil
 from contextlib import contextmanager
+from io import BytesIO
 
 import numpy as np
+from PIL import Image
 from playwright.sync_api import sync_playwright
+from support.survey import page_content
 
 from rumex_perception.survey.outputs.page import render
 
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+UNMARKED, DOCK = (0xD9, 0x48, 0x0F), (0x1C, 0x5F, 0xB8)  # on the map
 
 
 def chromium_path():
@@ -28,10 +31,28 @@ def drawn(page):
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 
+def saved(page, path):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save review").click()
+    download.value.save_as(path)
+    return path
+
+
+def on_screen(page, plant):
+    """`plant` is an id, or has an x and a y."""
+    left, top = page.evaluate("at => fieldMap.toScreen(survey.plants[at - 1] ?? at)", plant)
+    box = page.locator("canvas").bounding_box()
+    return np.array([box["x"] + left, box["y"] + top])
+
+
+def color_at(page, place):
+    drawn(page)
+    return Image.open(BytesIO(page.screenshot())).convert("RGB").getpixel(tuple(place.astype(int)))
+
+
 def enlarge(folder, count):
     """Spreads copies of a survey's plants, each with files of its own, over a hectare."""
-    html = (folder / "survey.html").read_text()
-    content = json.loads(re.search('data-key="[^"]*">(.*?)</script>', html)[1])
+    content = page_content(folder)
     rng, models = np.random.default_rng(0), list(content["plants"])
     for name in range(len(models) + 1, count + 1):
         model, (x, y, score) = models[name % len(models)], rng.random(3).tolist()

@@ -1,9 +1,12 @@
 """Surveys of simulated drives, with pictures from which the oracle model reads the true leaves."""
 
 import json
+import re
 
+import numpy as np
 from support.oracle import true_picture
 
+from rumex_perception.poses import inverse, transform_points
 from rumex_perception.survey.job import SurveyJob
 from rumex_training.synthesis.drive import records_of, survey_drive, write_records
 
@@ -34,3 +37,21 @@ def specimen(folder, plant):
     """What the page puts into a review for a plant, but for the verdict."""
     script = (folder / "review-data" / f"{plant['id']}.js").read_text()
     return json.loads(script[script.index("[") : script.rindex(")")])[0]
+
+
+def page_content(folder):
+    return json.loads(
+        re.search('data-key="[^"]*">(.*?)</script>', (folder / "survey.html").read_text())[1]
+    )
+
+
+def only(drive, rows):
+    """As a model would see it that finds only these plants."""
+    leaves, roots = drive.pasture.leaves, drive.pasture.places
+    owners = np.linalg.norm(leaves[:, :1] - roots, axis=2).argmin(axis=1)
+    return drive.with_pasture(given_leaves=leaves[np.isin(owners, rows)])
+
+
+def pixels_of_roots(drive, stamp):
+    camera_from_world = inverse(drive.pose(stamp - drive.start) @ drive.camera.mount)
+    return drive.camera.project(transform_points(camera_from_world, drive.pasture.places))

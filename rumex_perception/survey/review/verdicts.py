@@ -6,22 +6,19 @@ import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
-from rumex_perception.arrays import Bools, Floats
 from rumex_perception.imaging.provenance import write_copy
-from rumex_perception.mapping.association import GATE, associate
-from rumex_perception.survey.encounters import Encounter, Picture, position_on_map
+from rumex_perception.survey.encounters import Encounter, Picture
 from rumex_perception.survey.gnss.local_map import LocalMap
 from rumex_perception.survey.gnss.placing import PlacedDrive
 from rumex_perception.survey.merging import MappedPlant, merge
 from rumex_perception.survey.review.marks import Mark, Specimen, Verdict
+from rumex_perception.survey.review.plant_index import SAME_PLANT, PlantIndex
 
-_SAME_PLANT = 0.15  # metres by which another model, or another day, may move a root
-_MOST_DEVIATION = 0.15  # metres; a less certain position can't tell a plant from its neighbour
-_SAME_PASS = 2.0  # metres driven between two sightings of one pass, at most
-_PASS = np.dtype([("row", int), ("position", float, 2), ("time", float), ("precise", bool)])
+Change = Literal["added", "removed"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,40 @@ class Reviewed:
     plants: list[MappedPlant]
     verdicts: dict[int, Verdict]  # by row of the plants
     unmatched: list[Mark]
+    # The rows that learning moves across the threshold, whether or not they have a mark.
+    crossed: frozenset[int] = frozenset()
+
+    def is_listed(self, row: int) -> bool:
+        verdict = self.verdicts.get(row)
+        return verdict == "dock" if verdict else self.is_found(row)
+
+    def is_found(self, row: int) -> bool:
+        """Whether the survey lists a plant unaided. What a plant's own mark taught earns no credit,
+        so a marked plant gets the worse of its answers before and after learning."""
+        before = self.plants[row].listed
+        after = before != (row in self.crossed)
+        if row not in self.verdicts:
+            return after
+        return (before and after) if self.verdicts[row] == "dock" else (before or after)
+
+    def change_by_learning(self, row: int) -> Change | None:
+        if row in self.verdicts or row not in self.crossed:
+            return None
+        return "removed" if self.plants[row].listed else "added"
+
+    def without_near_misses(self) -> Reviewed:
+        """Keeps only those that have a mark, or that learning lists."""
+        rows = [
+            row
+            for row, plant in enumerate(self.plants)
+            if plant.listed or row in self.verdicts or row in self.crossed
+        ]
+        return Reviewed(
+            [self.plants[row] for row in rows],
+            {new: self.verdicts[row] for new, row in enumerate(rows) if row in self.verdicts},
+            self.unmatched,
+            frozenset(new for new, row in enumerate(rows) if row in self.crossed),
+        )
 
 
 def specimen_of(plant: MappedPlant, local_map: LocalMap | None) -> Specimen:
@@ -58,7 +89,7 @@ def apply_marks(
 ) -> Reviewed:
     """A dock that was marked in one of these drives stays on the map even if this model misses it,
     and its picture is written to `folder`. One from another drive does not: it may be weeded."""
-    index, plants = _PlantIndex(plants), list(plants)
+    index, plants = PlantIndex(plants), list(plants)
     verdicts: dict[int, Verdict] = {}
     unmatched = []
     for number, mark in enumerate(marks):
@@ -73,44 +104,6 @@ def apply_marks(
         else:
             unmatched.append(mark)
     return Reviewed(plants, verdicts, unmatched)
-
-
-class _PlantIndex:
-    """Both searches give the row of the plant that a mark means, if there is one."""
-
-    def __init__(self, plants: Sequence[MappedPlant]) -> None:
-        self._passes = np.array(
-            [each for row, plant in enumerate(plants) for each in _passes_of(plant, row)], _PASS
-        )
-        self._count = len(plants)
-
-    def add(self, plant: MappedPlant) -> None:
-        self._passes = np.append(self._passes, np.array(_passes_of(plant, self._count), _PASS))
-        self._count += 1
-
-    def in_pass(self, drive: PlacedDrive, mark: Mark) -> int | None:
-        """Searches by the mark's offset from the robot, which GNSS and drift can't spoil."""
-        place = position_on_map(drive.trajectory, mark.time, mark.offset)
-        track, driven, times = drive.trajectory, drive.trajectory.distance, self._passes["time"]
-        apart = np.abs(track.interpolate(driven, times) - track.interpolate(driven, mark.time))
-        during = (track.stamps[0] <= times) & (times <= track.stamps[-1])
-        precise = self._passes["precise"] & (mark.deviation < _MOST_DEVIATION)
-        return self._nearest(place, (during & (apart < _SAME_PASS)) | precise)
-
-    def on_earth(self, local_map: LocalMap | None, mark: Mark) -> int | None:
-        if not (local_map and mark.degrees and mark.deviation < _MOST_DEVIATION):
-            return None
-        return self._nearest(local_map.from_degrees(mark.degrees)[0], self._passes["precise"])
-
-    def _nearest(self, place: Floats, among: Bools) -> int | None:
-        passes = self._passes[among]
-        match = associate((passes["position"] - place)[None], _SAME_PLANT**2 / GATE * np.eye(2))
-        return int(passes["row"][match[0]]) if match else None
-
-
-def _passes_of(plant: MappedPlant, row: int) -> list[tuple[int, Floats, float, bool]]:
-    precise = plant.deviation < _MOST_DEVIATION
-    return [(row, each.position, each.last_seen, precise) for each in plant.encounters]
 
 
 def _drive_at(stamp: float, drives: Sequence[PlacedDrive]) -> PlacedDrive | None:
@@ -131,10 +124,12 @@ def _encounter_of(mark: Mark, drive: PlacedDrive, stem: Path) -> Encounter:
         first_seen=mark.time,
         last_seen=mark.time,
         offset=np.array(mark.offset),
-        own_deviation=float(np.clip(mark.deviation, 0.01, _SAME_PLANT)),
+        own_deviation=float(np.clip(mark.deviation, 0.01, SAME_PLANT)),
         diameter=mark.diameter,
         leaves=mark.leaves,
         score=mark.score,
         sightings=mark.sightings,
         picture=picture,
+        listed=False,
+        looks=None,
     )

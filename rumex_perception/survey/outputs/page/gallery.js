@@ -1,10 +1,13 @@
 const PAGE_SIZE = 60;
+const LEARNT = { added: "Added by learning", removed: "Removed by learning" };
 
 // The plants' pictures, a page at a time, so that a large survey is no slower than a small one.
 class Gallery {
-  constructor(list, plants, review, { onPick, onMark }) {
+  constructor(list, plants, questions, review, { onPick, onMark }) {
     Object.assign(this, { list, review, onPick, onMark, selected: null, cards: new Map() });
-    this.plants = [...plants].sort((a, b) => a.score - b.score || a.sightings - b.sightings);
+    this.questions = new Map(questions.map((id, index) => [id, index]));
+    const turn = (plant) => this.questions.get(plant.id) ?? questions.length;
+    this.plants = [...plants].sort((a, b) => turn(a) - turn(b) || a.score - b.score || a.sightings - b.sightings);
     this.pages = Math.max(Math.ceil(plants.length / PAGE_SIZE), 1);
     this.show(0);
   }
@@ -34,6 +37,8 @@ class Gallery {
   refresh() {
     for (const [plant, card] of this.cards) {
       card.classList.toggle("selected", plant === this.selected);
+      card.classList.toggle("removed", this.review.kindOf(plant) === "removed");
+      card.classList.toggle("marked", this.review.verdicts.has(plant.id));
       for (const button of card.querySelectorAll("button")) {
         button.setAttribute("aria-pressed", this.review.verdicts.get(plant.id) === button.value);
       }
@@ -59,10 +64,13 @@ class Gallery {
     const title = `${place} ± ${plant.deviation} m\n${plant.time}\nSightings: ${plant.sightings}`;
     const link = { href: plant.picture, target: "_blank", title: "The picture at full size" };
     const size = `${plant.leaves} ${plant.leaves === 1 ? "leaf" : "leaves"}`;
+    const badges = element("small");
+    if (this.questions.has(plant.id)) badges.append(element("em", {}, `Question ${this.questions.get(plant.id) + 1}`));
+    if (plant.learnt) badges.append(element("em", { className: "learnt" }, LEARNT[plant.learnt]));
     return element(
       "li",
       { id: `plant-${plant.id}`, title, onclick: () => this.onPick(plant) },
-      element("figure", {}, holder),
+      element("figure", {}, holder, badges),
       element("p", {}, element("a", link, `#${plant.id}`), element("b", {}, `score ${plant.score.toFixed(2)}`)),
       element("p", {}, element("span", {}, size), `${Math.round(100 * plant.diameter)} cm`),
       element("div", {}, ...buttons),

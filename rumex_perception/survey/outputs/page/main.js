@@ -10,13 +10,33 @@ byId("area").textContent =
   survey.area < HECTARE
     ? `${number(survey.area, survey.area < 100 ? 1 : 0)} m²`
     : `${number(survey.area / HECTARE, 2)} ha`;
+byId("learning").textContent = survey.learning ?? "";
+byId("removed").hidden = !survey.learning;
+if (survey.questions.length) {
+  const first = survey.questions.length === 1 ? "the plant that teaches" : `the ${survey.questions.length} plants that teach`;
+  byId("order").textContent = `First, ${first} most`;
+}
+for (const ring of survey.frames.flatMap((frame) => frame.plants)) ring.plant = survey.plants[ring.id - 1];
 
 const review = new Review(survey.plants, survey.earlierMarks, byId("survey").dataset.key);
-const fieldMap = new FieldMap(byId("map"), survey, review, pick);
-const gallery = new Gallery(byId("gallery"), survey.plants, review, { onPick: pick, onMark: mark });
+const checks = new FrameChecks(survey.frames.length, byId("survey").dataset.key, refreshAll);
+const fieldMap = new FieldMap(byId("map"), survey, review, checks, pick);
+const gallery = new Gallery(byId("gallery"), survey.plants, survey.questions, review, { onPick: pick, onMark: mark });
+const measure = new Measure(byId("measure"), survey.frames, checks, review, refreshAll);
+
+function setMeasuring(isMeasuring) {
+  byId("plants").hidden = isMeasuring;
+  byId("measure").hidden = !isMeasuring;
+  byId("show-plants").setAttribute("aria-pressed", !isMeasuring);
+  byId("show-measure").setAttribute("aria-pressed", isMeasuring);
+  document.body.classList.toggle("measuring", isMeasuring);
+  if (isMeasuring) measure.show();
+  measure.refresh();
+}
 
 function pick(plant) {
   if (!plant) return;
+  setMeasuring(false);
   gallery.select(plant);
   fieldMap.select(plant);
   refresh();
@@ -27,18 +47,29 @@ function mark(plant, verdict) {
   pick(plant);
 }
 
+function refreshAll() {
+  gallery.refresh();
+  fieldMap.redraw();
+  refresh();
+}
+
 function refresh() {
-  const docks = survey.plants.length - review.count("not dock");
+  const taps = checks.taps.length;
+  const docks = survey.plants.filter((plant) => review.isListed(plant)).length + taps;
   const marks = review.verdicts.size;
   byId("count").textContent = number(docks);
   byId("density").textContent = survey.area ? number((docks / survey.area) * HECTARE) : "–";
-  byId("status").textContent = survey.plants.length
-    ? `${number(marks)} of ${number(survey.plants.length)} marked${review.unsaved ? ", not saved yet" : ""}`
-    : "No plants were found.";
-  byId("save").disabled = !marks && !review.earlierMarks;
+  const status = [
+    survey.plants.length && `${number(marks)} of ${number(survey.plants.length)} marked`,
+    taps && `${number(taps)} missed ${taps === 1 ? "dock" : "docks"} added`,
+  ].filter(Boolean);
+  if (status.length && (review.unsaved || checks.unsaved)) status.push("not saved yet");
+  byId("status").textContent = status.join(", ") || "No plants were found.";
+  byId("save").disabled = !marks && !taps && !review.earlierMarks;
   byId("page").textContent = `${gallery.page + 1} / ${gallery.pages}`;
   byId("previous").disabled = gallery.page === 0;
   byId("next").disabled = gallery.page === gallery.pages - 1;
+  measure.refresh();
 }
 
 function turnPage(step) {
@@ -46,6 +77,8 @@ function turnPage(step) {
   refresh();
 }
 
+byId("show-plants").onclick = () => setMeasuring(false);
+byId("show-measure").onclick = () => setMeasuring(true);
 byId("previous").onclick = () => turnPage(-1);
 byId("next").onclick = () => turnPage(1);
 byId("zoom-in").onclick = () => fieldMap.zoomBy(2);
@@ -53,15 +86,17 @@ byId("zoom-out").onclick = () => fieldMap.zoomBy(0.5);
 byId("fit").onclick = () => fieldMap.fit();
 byId("save").onclick = async () => {
   try {
-    await review.save();
+    const states = [...checks.states];
+    await review.save(measure.marks(states));
+    checks.markSaved(states);
     refresh();
-    byId("status").append(". Give the file to rumex adapt or rumex survey with --review.");
+    byId("status").append(". Give the file to rumex learn, or to survey or adapt with --review.");
   } catch (error) {
     byId("status").textContent = `Not saved: ${error.message}`;
   }
 };
 onkeydown = (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || byId("plants").hidden) return;
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   const verdict = { d: "dock", n: "not dock" }[event.key.toLowerCase()];
   if (!step && !verdict) return;
@@ -70,6 +105,6 @@ onkeydown = (event) => {
   pick(gallery.neighbour(step ?? 1));
 };
 onbeforeunload = (event) => {
-  if (review.unsaved && review.verdicts.size) event.preventDefault();
+  if ((review.unsaved && review.verdicts.size) || (checks.unsaved && checks.taps.length)) event.preventDefault();
 };
 refresh();

@@ -1,7 +1,7 @@
 // The track, the ground seen and the plants on a canvas that pans and zooms. Units are metres.
 class FieldMap {
-  constructor(section, survey, review, onPick) {
-    Object.assign(this, { survey, review, onPick, selected: null, pointers: new Map() });
+  constructor(section, survey, review, checks, onPick) {
+    Object.assign(this, { survey, review, checks, onPick, selected: null, pointers: new Map() });
     this.canvas = section.querySelector("canvas");
     this.scaleBar = section.querySelector("#scale");
     this.covered = pathOf(survey.covered);
@@ -135,17 +135,19 @@ class FieldMap {
     };
     const dot = Math.min(Math.max(0.06 * zoom, this.survey.plants.length > 500 ? 1.5 : 3), 5);
     pen.lineWidth = 1.5;
-    for (const kind of ["not dock", "unmarked", "dock"]) {
+    const kinds = { "not dock": [], removed: [], unmarked: [], dock: this.checks.taps };
+    for (const plant of this.survey.plants) kinds[this.review.kindOf(plant)].push(plant);
+    for (const [kind, plants] of Object.entries(kinds)) {
+      const isListed = kind === "unmarked" || kind === "dock";
       pen.fillStyle = pen.strokeStyle = color(kind);
-      for (const plant of this.survey.plants) {
-        if ((this.review.verdicts.get(plant.id) ?? "unmarked") !== kind) continue;
+      for (const plant of plants) {
         const reach = (plant.diameter / 2) * zoom;
-        if (kind !== "not dock" && reach > 2 * dot && circle(plant, reach)) {
+        if (isListed && reach > 2 * dot && circle(plant, reach)) {
           pen.globalAlpha = 0.16;
           pen.fill();
           pen.globalAlpha = 1;
         }
-        if (circle(plant, dot)) kind === "not dock" ? pen.stroke() : pen.fill();
+        if (circle(plant, dot)) isListed ? pen.fill() : pen.stroke();
       }
     }
     [pen.strokeStyle, pen.lineWidth] = [color("ink"), 2.5];

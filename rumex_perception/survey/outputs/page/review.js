@@ -13,8 +13,13 @@ class Review {
     }
   }
 
-  count(verdict) {
-    return [...this.verdicts.values()].filter((each) => each === verdict).length;
+  // The user's verdict if there is one, and else whether the survey lists the plant.
+  kindOf(plant) {
+    return this.verdicts.get(plant.id) ?? (plant.found ? "unmarked" : "removed");
+  }
+
+  isListed(plant) {
+    return ["dock", "unmarked"].includes(this.kindOf(plant));
   }
 
   mark(id, verdict) {
@@ -23,11 +28,13 @@ class Review {
     this.remember(true);
   }
 
-  async save() {
+  // `tapped` is a promise of the marks for missed docks.
+  async save(tapped) {
     const marks = [...this.verdicts];
     const records = await Promise.all([
       loadRecords("earlier"),
       ...marks.map(async ([id, verdict]) => [{ verdict, ...(await loadRecords(id))[0] }]),
+      tapped,
     ]);
     const lines = records.flat().map((record) => JSON.stringify(record) + "\n");
     const link = document.createElement("a");
