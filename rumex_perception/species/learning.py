@@ -89,7 +89,8 @@ def choose_questions(looks: Sequence[Look], margins: Floats, marked: Bools) -> l
     """
     if not looks:
         return []
-    rows = np.sort(np.random.default_rng(0).permutation(len(looks))[:_MOST_CANDIDATES])
+    unmarked = np.random.default_rng(0).permutation(np.flatnonzero(~marked))
+    rows = np.sort(np.r_[unmarked[:_MOST_CANDIDATES], np.flatnonzero(marked)[-MOST_MARKS:]])
     candidates = [looks[row] for row in rows]
     covariance = _MARK_VARIANCE * similarity(candidates, candidates, _FULL_REACH)
     probability = probability_of(margins[rows])

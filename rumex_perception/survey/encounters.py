@@ -6,6 +6,7 @@ and the passes are merged later, on the survey's own track.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ from rumex_perception.recordings.drive import DriveFrame, Trajectory
 from rumex_perception.species.encoder import Look
 from rumex_perception.survey.crops import PlantCrop
 from rumex_perception.survey.gnss.placing import PlacedDrive
+from rumex_perception.survey.look_sum import LookSum
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +53,7 @@ class Encounter:
     sightings: int
     picture: Picture
     listed: bool  # by the plant map; False for a near miss
-    # The sum of its second looks' embeddings, each weighted by its view's quality.
-    looks: Floats | None
+    looks: LookSum
 
     @property
     def position(self) -> Floats:
@@ -82,25 +83,24 @@ class EncounterLog:
     def __init__(self, drive: PlacedDrive, folder: Path) -> None:
         self._drive, self._folder = drive, folder
         self._best_views: dict[int, _BestView] = {}  # by id
-        self._looks: dict[int, Floats] = {}  # by id, summed as in an encounter
+        self._looks: dict[int, LookSum] = defaultdict(LookSum)  # by id
         self.encounters: list[Encounter] = []
 
     def on_event(self, event: Event) -> None:
         if not isinstance(event, Merged | Ended):
             return
-        view, looks = self._best_views.pop(event.id, None), self._looks.pop(event.id, None)
+        view, looks = self._best_views.pop(event.id, None), self._looks.pop(event.id, LookSum())
         if isinstance(event, Merged):
             if view:
                 other = self._best_views.get(event.survivor, view)
                 self._best_views[event.survivor] = max(view, other, key=lambda each: each.quality)
-            if looks is not None:
-                self._add_look(event.survivor, looks)
+            self._looks[event.survivor] += looks
         elif view and (plant := event.plant or event.near_miss):
             self.encounters.append(self._encounter(event, plant, view, looks))
 
     def add_looks(self, due: Sequence[DueLook], looks: Sequence[Look]) -> None:
         for view, look in zip(due, looks, strict=True):
-            self._add_look(view.id, view.quality * look.embedding)
+            self._looks[view.id] += LookSum.of(look, view.quality)
 
     def add_frame(
         self, frame: DriveFrame, detections: FrameDetections, associations: Mapping[int, Sighting]
@@ -112,11 +112,8 @@ class EncounterLog:
                 crop = PlantCrop.of(frame, detections, _parts_of(plant, detections, associations))
                 self._best_views[plant_id] = _BestView(crop, quality)
 
-    def _add_look(self, plant_id: int, weighted: Floats) -> None:
-        self._looks[plant_id] = self._looks.get(plant_id, 0) + weighted
-
     def _encounter(
-        self, event: Ended, plant: PlantEstimate, view: _BestView, looks: Floats | None
+        self, event: Ended, plant: PlantEstimate, view: _BestView, looks: LookSum
     ) -> Encounter:
         crop, stem = view.crop, self._folder / str(len(self.encounters))
         x, y = crop.root.round(3).tolist()

@@ -11,8 +11,10 @@ from scipy.spatial import KDTree
 
 from rumex_perception.arrays import Floats
 from rumex_perception.mapping.association import GATE, associate
+from rumex_perception.species.encoder import Look
 from rumex_perception.survey.encounters import Encounter, Picture
 from rumex_perception.survey.gnss.placing import PlacedDrive
+from rumex_perception.survey.look_sum import LookSum
 
 MERGE_RADIUS = 0.5  # metres; encounters farther apart are never merged, however uncertain
 _STRETCH = 2.0  # metres driven, within which the plant map has already told the plants apart
@@ -36,11 +38,9 @@ class MappedPlant:
         return self.encounters[0].listed
 
     @property
-    def embedding(self) -> Floats | None:
-        """The mean of its second looks, at unit length."""
-        looks = [each.looks for each in self.encounters if each.looks is not None]
-        total = np.sum(looks, axis=0)
-        return total / np.linalg.norm(total) if total.any() else None
+    def look(self) -> Look | None:
+        """The mean of its second looks."""
+        return sum((each.looks for each in self.encounters), LookSum()).mean
 
 
 def merge(encounters: Sequence[Encounter], drift: float) -> list[MappedPlant]:

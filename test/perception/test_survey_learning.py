@@ -165,7 +165,7 @@ def test_looks_are_averaged_by_quality_through_a_merge(first, log):
     log.on_event(Merged(1, 7))
     log.on_event(Ended(7, estimate(first)))
     (plant,) = merge(log.encounters, drift=0.03)
-    assert plant.embedding == pytest.approx([0, 0.6, 0.8])
+    assert plant.look.embedding == pytest.approx([0, 0.6, 0.8])
 
 
 def test_a_near_miss_of_a_listed_plant_leaves_it_as_it_is(first, log):

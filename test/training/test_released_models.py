@@ -8,12 +8,9 @@ import pytest
 
 from rumex_perception import Detector
 from rumex_perception.imaging.photos import write_photo
-from rumex_perception.imaging.photos import write_photo
 from rumex_perception.inference.model import FORMAT_VERSION, ONNX_FILE, Model
 from rumex_training.adaptation.marks import after_learning
-from rumex_training.adaptation.marks import after_learning
 from rumex_training.adaptation.names import Method
-from rumex_training.data.examples import sorted_pictures
 from rumex_training.data.examples import sorted_pictures
 from rumex_training.export.model_folder import export_again
 from rumex_training.jobs.adapt import Adaptation

@@ -10,7 +10,6 @@ from rumex_perception.arrays import Floats
 from rumex_perception.detector import Detector
 from rumex_perception.scores import log_odds_of, shifted
 from rumex_perception.species.learning import choose_questions
-from rumex_perception.species.probe import unpacked
 from rumex_perception.survey.merging import MappedPlant
 from rumex_perception.survey.review.verdicts import Reviewed
 
@@ -26,9 +25,9 @@ def apply_lesson(reviewed: Reviewed, before: Detector, after: Detector) -> Revie
     plants, crossed = list(reviewed.plants), set()
     marked_docks = _docks_known_only_by_marks(reviewed)
     for row, plant in enumerate(reviewed.plants):
-        if (embedding := plant.embedding) is None:
+        if (look := plant.look) is None:
             continue
-        change = new.learnt_log_odds(embedding) - old.learnt_log_odds(embedding)
+        change = new.learnt_log_odds(look) - old.learnt_log_odds(look)
         old_margin = log_odds_of(plant.score) - old_threshold
         new_margin = log_odds_of(plant.score) + change - new_threshold
         if plant.listed:
@@ -45,18 +44,18 @@ def apply_lesson(reviewed: Reviewed, before: Detector, after: Detector) -> Revie
 
 def questions_about(reviewed: Reviewed, detector: Detector) -> list[int]:
     """The rows of the unmarked plants that teach most, given the marks that `detector` has had."""
-    embeddings = {
-        row: embedding
+    looks = {
+        row: look
         for row, plant in enumerate(reviewed.plants)
-        if row not in reviewed.verdicts and (embedding := plant.embedding) is not None
+        if row not in reviewed.verdicts and (look := plant.look) is not None
     }
-    if not embeddings or detector.second_look is None:
+    if not looks or detector.second_look is None:
         return []
-    rows, marks = list(embeddings), detector.second_look.probe.marks
+    rows, marks = list(looks), detector.second_look.probe.marks
     scores = [reviewed.plants[row].score for row in rows]
     margins = log_odds_of(scores) - log_odds_of(detector.threshold)
     chosen = choose_questions(
-        np.array([*embeddings.values(), *unpacked(tuple(mark.embedding for mark in marks))]),
+        [*looks.values(), *(mark.look for mark in marks)],
         np.r_[margins, np.full(len(marks), _BEYOND_DOUBT)],
         np.arange(len(rows) + len(marks)) >= len(rows),
     )

@@ -14,6 +14,7 @@ from rumex_perception.imaging.provenance import write_copy
 from rumex_perception.survey.encounters import Encounter, Picture
 from rumex_perception.survey.gnss.local_map import LocalMap
 from rumex_perception.survey.gnss.placing import PlacedDrive
+from rumex_perception.survey.look_sum import LookSum
 from rumex_perception.survey.merging import MappedPlant, merge
 from rumex_perception.survey.review.marks import Mark, Specimen, Verdict
 from rumex_perception.survey.review.plant_index import SAME_PLANT, PlantIndex
@@ -131,5 +132,5 @@ def _encounter_of(mark: Mark, drive: PlacedDrive, stem: Path) -> Encounter:
         sightings=mark.sightings,
         picture=picture,
         listed=False,
-        looks=None,
+        looks=LookSum(),
     )
