@@ -49,13 +49,12 @@ def detect_frames(
     sensitive = replace(detector, threshold=min(detector.threshold, FAINTEST))
 
     def read(frame: Frame) -> tuple[Reduced, int | None]:
-        return frame.reduced(detector.reduction_for_both_looks), frame.stamp
+        return frame.reduced(detector.reduction), frame.stamp
 
     def detect(loaded: tuple[Frame, tuple[Reduced, int | None]]) -> ProcessedFrame:
         frame, (picture, stamp) = loaded
-        found = sensitive.both_looks(
-            picture, cache(lambda: picture.image if picture.factor == 1 else frame.image())
-        )
+        full_size = cache(lambda: picture.image if picture.factor == 1 else frame.image())
+        found = sensitive.both_looks(picture, full_size)
         window = None if detector.region == Region() else detector.region.window_in(picture.size)
         reported = at_threshold(found.candidates, detector.threshold)
         return ProcessedFrame(frame, stamp, picture, window, reported, found.leaves)

@@ -24,7 +24,7 @@ from rumex_perception.leaves import Leaves
 from rumex_perception.plants import DOUBTFUL, FrameDetections
 from rumex_perception.rosettes import pooled
 from rumex_perception.species.second_look import FAINTEST_LEAF, SecondLook
-from rumex_perception.tiling import find_tiled, may_be_tiled
+from rumex_perception.tiling import tiled_if_small
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,13 @@ class Detector:
 
         `full_size` gives the picture as it was before it was reduced, and is called only if needed.
         """
-        search, window = _Search(self, picture), self.region.within(picture.image)
-        leaves = find_tiled(search.leaves_in, lambda tile: self.letterbox_of(tile).scale, window)
-        leaves = leaves.transformed(picture.factor * np.eye(2, 3))
+        search = _Search(self)
+        leaves = tiled_if_small(
+            search.leaves_in_region(picture),
+            self.region.window_in(picture.size),
+            lambda tile: search.leaves_in(full_size(), tile),
+            lambda tile: self.letterbox_of(tile).scale,
+        )
         if self.second_look:
             start = perf_counter()
             leaves = self.second_look.rescored(full_size, leaves)
@@ -80,9 +84,8 @@ class Detector:
 
     def first_look(self, picture: Reduced) -> FrameDetections:
         """One run of the network on a frame of a drive, whose plant map asks for second looks."""
-        search = _Search(self, picture)
-        leaves = search.leaves_in(self.region.within(picture.image))
-        return search.detections(leaves.transformed(picture.factor * np.eye(2, 3)))
+        search = _Search(self)
+        return search.detections(search.leaves_in_region(picture))
 
     def reduction(self, size: Size) -> int:
         """The largest JPEG downscale factor that still fills the network's input.
@@ -92,11 +95,6 @@ class Detector:
         window = self.region.window_in(size)
         input_downscale = 1 / self.letterbox_of(window).scale
         return math.gcd(*size, *window, 2 ** max(math.floor(math.log2(input_downscale)), 0))
-
-    def reduction_for_both_looks(self, size: Size) -> int:
-        """As `reduction`, but 1 for a picture that may have to be tiled."""
-        scale = self.letterbox_of(self.region.window_in(size)).scale
-        return 1 if may_be_tiled(scale) else self.reduction(size)
 
     def letterbox(self, image: RgbImage) -> Letterbox:
         return self.letterbox_of(self.region.within(image))
@@ -109,15 +107,20 @@ class Detector:
 class _Search:
     """Runs the network on windows of one picture, and adds up the time of each stage."""
 
-    def __init__(self, detector: Detector, picture: Reduced) -> None:
-        self._detector, self._image = detector, picture.image
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
         self.seconds: dict[str, float] = defaultdict(float)
         self._out_of_rows = False
 
-    def leaves_in(self, window: Window) -> Leaves:
+    def leaves_in_region(self, picture: Reduced) -> Leaves:
+        """They are in the pixels that the picture had before it was reduced."""
+        leaves = self.leaves_in(picture.image, self._detector.region.within(picture.image))
+        return leaves if picture.factor == 1 else leaves.transformed(picture.factor * np.eye(2, 3))
+
+    def leaves_in(self, image: RgbImage, window: Window) -> Leaves:
         detector, start = self._detector, perf_counter()
         letterbox = detector.letterbox_of(window)
-        network_input = letterbox.cut(self._image)
+        network_input = letterbox.cut(image)
         cut = perf_counter()
         rows = detector.backend.run(network_input)
         ran = perf_counter()

@@ -9,22 +9,27 @@ import numpy as np
 from rumex_perception.imaging.region import Window
 from rumex_perception.leaves import Leaves
 
-_LEAST_SCALE = 0.35  # a picture that is downscaled less is never tiled, so 1920x1080 is not
+_LARGEST_FRAME = 1920 * 1080  # a camera's frames are never tiled, since the node doesn't tile them
+_LEAST_SCALE = 0.4  # nor is a picture that is downscaled less than this
 _FINEST_SCALE = 0.7  # tiles are halved until they are downscaled no more than this
 _LEGIBLE_LENGTH = 50  # of a leaf, in the input's pixels
 _SURE = 0.5  # the score of the leaves that are measured
 _OVERLAP = 0.12  # of a tile, on each side of the part that it answers for
 
 
-def find_tiled(
-    find: Callable[[Window], Leaves], scale_of: Callable[[Window], float], window: Window
+def tiled_if_small(
+    leaves: Leaves,
+    window: Window,
+    find: Callable[[Window], Leaves],
+    scale_of: Callable[[Window], float],
 ) -> Leaves:
     """Splits the window into ever smaller tiles, until the leaves that show are large enough.
 
-    `find` gives a window's leaves, and `scale_of` the factor by which it scales that window.
+    `leaves` are those of the whole window. `find` gives a tile's leaves, and `scale_of` the factor
+    by which it scales that tile.
     """
-    leaves, scale, count = find(window), scale_of(window), 1
-    if not may_be_tiled(scale):
+    scale, count = scale_of(window), 1
+    if scale >= _LEAST_SCALE or window.width * window.height <= _LARGEST_FRAME:
         return leaves
     while scale < _FINEST_SCALE and not _are_legible(leaves, scale):
         count *= 2
@@ -60,7 +65,3 @@ def _tiles(window: Window, count: int) -> Iterator[tuple[Window, Window]]:
 def _centred_in(leaves: Leaves, core: Window) -> Leaves:
     offset = leaves.center - (core.left, core.top)
     return leaves[((offset >= 0) & (offset < (core.width, core.height))).all(axis=1)]
-
-
-def may_be_tiled(scale: float) -> bool:
-    return scale < _LEAST_SCALE

@@ -35,6 +35,10 @@ class MarkTally(NamedTuple):
     docks: int
     other_plants: int
 
+    @classmethod
+    def of(cls, listed: Bools, is_dock: Bools) -> MarkTally:
+        return cls(int((listed & is_dock).sum()), int((listed & ~is_dock).sum()))
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -77,7 +81,7 @@ def learn(probe: Probe, threshold: float, marks: Sequence[LearntMark]) -> Lesson
     return Lesson(
         probe.model_copy(update={"marks": weighted, "mark_reach": reach, "threshold_shift": shift}),
         float(probability_of(unlearnt_threshold + shift)),
-        *(_tally(is_new & listed, is_dock) for listed in (is_new, before > 0, after > 0)),
+        *(MarkTally.of(is_new & listed, is_dock) for listed in (is_new, before > 0, after > 0)),
     )
 
 
@@ -137,7 +141,3 @@ def _cross_validated(kernel: Floats, margins: Floats, is_dock: Bools) -> Floats:
         weights, shift = _fit(kernel[np.ix_(kept, kept)], margins[kept], is_dock[kept])
         judged[held] += kernel[np.ix_(held, kept)] @ weights - shift
     return judged
-
-
-def _tally(listed: Bools, is_dock: Bools) -> MarkTally:
-    return MarkTally(int((listed & is_dock).sum()), int((listed & ~is_dock).sum()))

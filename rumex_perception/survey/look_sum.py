@@ -33,6 +33,5 @@ class LookSum:
     def mean(self) -> Look | None:
         if not self.quality:
             return None
-        return Look(
-            self.embedding / np.linalg.norm(self.embedding), self.leaf_length / self.quality
-        )
+        embedding = np.divide(self.embedding, np.linalg.norm(self.embedding))
+        return Look(embedding, self.leaf_length / self.quality)

@@ -54,13 +54,10 @@ class MarkComparison:
     @classmethod
     def of(cls, is_dock: Bools, before: Bools, after: Bools) -> "MarkComparison":
         """`before` and `after` say which of the plants each model lists."""
-
-        def tally(listed: Bools) -> MarkTally:
-            return MarkTally(int((listed & is_dock).sum()), int((listed & ~is_dock).sum()))
-
+        marked, old, new = (MarkTally.of(each, is_dock) for each in (is_dock | True, before, after))
         changed = before != after
         mended, broken = (int((changed & (each == is_dock)).sum()) for each in (after, before))
-        return cls(tally(is_dock | True), tally(before), tally(after), mended, broken)
+        return cls(marked, old, new, mended, broken)
 
     @property
     def checks(self) -> list[Check]:

@@ -17,6 +17,7 @@ from rumex_perception.errors import RumexError
 from rumex_perception.inference.backends import choice, onnx_runtime, open_backend
 from rumex_perception.inference.fp16.models import write_half
 from rumex_perception.inference.model import STARTER, Model
+from rumex_perception.inference.onnx_file import read_graph
 from rumex_perception.inference.reference import difference
 from rumex_perception.leaves import Leaves
 
@@ -74,7 +75,7 @@ def test_the_starter_passes_its_self_check_in_both_precisions(tmp_path, name):
     full = Model.open(STARTER)
     half = write_half(full, tmp_path / "half.onnx")
     assert [open_backend(model, name).name for model in (full, half)] == [name, name]
-    assert half.path.stat().st_size < 0.7 * full.path.stat().st_size
+    assert len(read_graph(half.path)) < 0.7 * len(read_graph(full.path))
 
 
 @every_backend

@@ -7,7 +7,7 @@ from rumex_perception import Detector, Leaves
 from rumex_perception.imaging.photos import read_photo
 from rumex_perception.imaging.region import Window
 from rumex_perception.inference.model import STARTER
-from rumex_perception.tiling import find_tiled
+from rumex_perception.tiling import tiled_if_small
 
 SIDE = st.integers(2000, 6000)
 
@@ -27,7 +27,7 @@ def search(window, centers, length):
         inside = ((offset >= 0) & (offset < tile[2:])).all(axis=1)
         return leaves[inside & (length * scale_of(tile) > 25)]
 
-    return find_tiled(find, scale_of, window), len(windows)
+    return tiled_if_small(find(window), window, find, scale_of), len(windows)
 
 
 @given(st.builds(Window, st.integers(0, 500), st.integers(0, 500), SIDE, SIDE))

@@ -103,6 +103,7 @@ def _for_the_oracle(fields):
     """Writes a leaf into a mark's picture, as into a frame. That takes a lossless format."""
     mark, file = Mark(**fields), BytesIO()
     image, _, root, _ = mark.example()
-    leaf = straight_leaf(root + np.array([20, 0]), score=mark.score)
+    length = np.median(DRIVE.leaves(1).length)
+    leaf = straight_leaf(root + np.array([20, 0]), length=length, score=mark.score)
     Image.fromarray(picture_of(leaf, image)).save(file, "PNG")
     return fields | {"picture": base64.b64encode(file.getvalue()).decode()}
