@@ -20,8 +20,8 @@ PAUSING = """
 import os, time
 from rumex_perception.cli.main import main
 from rumex_perception.detector import Detector
-process = Detector.both_looks
-Detector.both_looks = lambda *given: (os.write(1, b"working\\n"), time.sleep(1), process(*given))[-1]
+looks = Detector.both_looks
+Detector.both_looks = lambda *given: (os.write(1, b"working\\n"), time.sleep(1), looks(*given))[-1]
 main()
 """
 
