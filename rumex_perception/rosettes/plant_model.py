@@ -26,7 +26,7 @@ class PlantModel(NamedTuple):
 
     # Chosen for plant recall and precision in single pictures. Leaves' odds are pooled as a norm
     # of this power, among leaves whose votes agree to about this many standard deviations.
-    pooling_power: float = 2.0
+    pooling_power: float = 3.0
     pooling_spread: float = 2.0
 
     # The rest were chosen for the most docks listed once, and the fewest other plants.

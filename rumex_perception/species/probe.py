@@ -13,7 +13,7 @@ from rumex_perception.arrays import Floats
 from rumex_perception.species.encoder import Look
 
 # Leaf lengths in the camera's pixels, between which one linear probe hands over to the other.
-SMALL_LEAF, LARGE_LEAF = 30.0, 45.0
+SMALL_LEAF, LARGE_LEAF = 35.0, 55.0
 _LEAST_LOG_ODDS = -6.0
 _SIZE_REACH = 0.35  # the standard deviation of a mark's effect, in the log of the leaves' length
 
@@ -47,7 +47,7 @@ class Probe(BaseModel, frozen=True, allow_inf_nan=False):
     """Linear probes for any field, and a kernel over the marks of the user's own."""
 
     encoder: str  # the SHA-256 of the encoder's graph
-    # Large leaves show their veins and edges. Small ones show only the plant's habit.
+    # Large leaves show their veins and edges. Small ones show only their size against the grass.
     small_leaves: LinearProbe
     large_leaves: LinearProbe
     marks: tuple[LearntMark, ...] = ()

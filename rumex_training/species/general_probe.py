@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,21 +10,19 @@ from numpy.random import Generator
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from rumex_perception.arrays import Bools, Floats
+from rumex_perception.arrays import Bools, Floats, RgbImage
 from rumex_perception.detector import Detector
-from rumex_perception.imaging.resampling import rescale
 from rumex_perception.plants import Plant, find_plants
 from rumex_perception.rosettes import pooled
 from rumex_perception.species.crops import LeafCrops
-from rumex_perception.species.encoder import Look
-from rumex_perception.species.probe import LARGE_LEAF, LinearProbe, Probe, packed
+from rumex_perception.species.encoder import Encoder, Look
+from rumex_perception.species.probe import LinearProbe, Probe, packed
 from rumex_perception.species.second_look import FAINTEST_LEAF, FAINTEST_PLANT
-from rumex_training.labels.labels import LabelledImage, Labels
+from rumex_training.labels.labels import Labels
 from rumex_training.recipe import AugmentationSettings
 from rumex_training.training.augmentation import recolor, softened
 
 _AUGMENTATION = AugmentationSettings(shadows=0.3, haze=0.05, compressed=0.3)
-_DISTANT_SHARE, _DISTANT_SCALES = 0.3, (0.45, 0.8)  # pictures that are shown as if from far away
 _PLANTS_A_PICTURE = 3
 _SURE = 0.55
 _SAME_LEAF = 0.4  # the most leaf lengths between the centres of a leaf and its label
@@ -43,45 +41,50 @@ class _Calibration(NamedTuple):
     most: float
 
 
-_SMALL_LEAVES = _Calibration((0, LARGE_LEAF), 1e-3, gain=1.0, shift=0.4, most=0.0)
-_LARGE_LEAVES = _Calibration((40, math.inf), 5e-4, gain=0.7, shift=-0.4, most=0.5)
+_SMALL_LEAVES = _Calibration((0, 50), 1e-3, gain=1.0, shift=0.0, most=0.8)
+_LARGE_LEAVES = _Calibration((40, math.inf), 5e-4, gain=0.9, shift=-0.4, most=0.8)
 
 
-def plant_examples(
-    detector: Detector, pictures: Iterable[LabelledImage], rng: Generator
-) -> Iterator[tuple[LeafCrops, bool]]:
-    """The plants that are found in augmented pictures, and whether each is dock.
+Examples = tuple[Sequence[Look], Bools]  # looks, and which of their plants are dock
+
+
+def looks_at(
+    pictures: Iterable[tuple[RgbImage, Labels]],
+    detector: Detector,
+    encoder: Encoder,
+    rng: Generator,
+) -> Examples:
+    """Looks at the plants that are found in augmented pictures.
 
     The detector should ignore species, or it would miss the look-alikes that have most to teach.
     """
-    for picture in pictures:
-        image, labels = picture.read(), picture.labels
-        if rng.random() < _DISTANT_SHARE:
-            scale = rng.uniform(*_DISTANT_SCALES)
-            image, labels = rescale(image, scale), labels.transformed(scale * np.eye(2, 3))
-        image = softened(rng, image) if rng.random() < _AUGMENTATION.soft else image
+    looks, verdicts = [], []
+    for picture, labels in pictures:
+        image = softened(rng, picture) if rng.random() < _AUGMENTATION.soft else picture
         image = np.ascontiguousarray(recolor(rng, image, _AUGMENTATION))
         found = find_plants(pooled(detector.detect(image).above(FAINTEST_LEAF)))
         for plant in [each for each in found if each.score > FAINTEST_PLANT][:_PLANTS_A_PICTURE]:
             if (is_dock := _is_dock(plant, labels)) is not None:
-                yield LeafCrops.of(image, plant.members), is_dock
+                looks.append(encoder.look(LeafCrops.of(image, plant.members)))
+                verdicts.append(is_dock)
+    return looks, np.array(verdicts)
 
 
-def fit_probe(encoder: bytes, looks: Sequence[Look], is_dock: Bools) -> Probe:
+def fit_probe(encoder: bytes, small_leaves: Examples, large_leaves: Examples) -> Probe:
     """`encoder` is the graph that gave the looks."""
-    embeddings, lengths = (np.array(column) for column in zip(*looks, strict=True))
-
-    def fitted(calibration: _Calibration) -> LinearProbe:
-        (shortest, longest), ridge, gain, shift, most = calibration
-        rows = (shortest < lengths) & (lengths < longest)
-        direction, bias = _regression(embeddings[rows], is_dock[rows], ridge)
-        return LinearProbe(direction=packed(gain * direction), bias=gain * bias + shift, most=most)
-
     return Probe(
         encoder=hashlib.sha256(encoder).hexdigest(),
-        small_leaves=fitted(_SMALL_LEAVES),
-        large_leaves=fitted(_LARGE_LEAVES),
+        small_leaves=_fitted(*small_leaves, _SMALL_LEAVES),
+        large_leaves=_fitted(*large_leaves, _LARGE_LEAVES),
     )
+
+
+def _fitted(looks: Sequence[Look], is_dock: Bools, calibration: _Calibration) -> LinearProbe:
+    embeddings, lengths = (np.array(column) for column in zip(*looks, strict=True))
+    (shortest, longest), ridge, gain, shift, most = calibration
+    rows = (shortest < lengths) & (lengths < longest)
+    direction, bias = _regression(embeddings[rows], is_dock[rows], ridge)
+    return LinearProbe(direction=packed(gain * direction), bias=gain * bias + shift, most=most)
 
 
 def _regression(embeddings: Floats, is_dock: Bools, penalty: float) -> tuple[Floats, float]:

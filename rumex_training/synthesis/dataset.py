@@ -63,7 +63,7 @@ class _Scenes:
             grounds=self.grounds,
             leaf_length=LEAF_LENGTH * zoom,
             worn_share=self.worn_share,
-            look_alikes=index % _LOOK_ALIKES_EVERY == 1,
+            weed_scale=1.0 if index % _LOOK_ALIKES_EVERY == 1 else None,
         )
         Image.fromarray(image).save(self.images / name, quality=92, subsampling=0)
         return CvatImage(

@@ -36,13 +36,13 @@ def draw_scene(
     roots: Floats | None = None,
     leaf_length: float = LEAF_LENGTH,
     worn_share: float = WORN_SHARE,
-    look_alikes: bool = False,
+    weed_scale: float | None = None,
 ) -> tuple[RgbImage, Labels]:
     """Draws a scene and its labels.
 
     `roots` places the plants, N x 2; by default there are a few, or now and then none. `grounds`
-    are sets of dock-free pictures to use as backgrounds. `look_alikes` adds what is mistaken for
-    dock, in place of some of the docks.
+    are sets of dock-free pictures to use as backgrounds. With a `weed_scale`, look-alikes take
+    the place of some of the docks, and 1 gives their natural size.
     """
     green = hsv(rng.uniform(72, 108), rng.uniform(0.4, 0.75), rng.uniform(0.4, 0.6))
     sward = Sward.random(rng, size, green, leaf_length)
@@ -54,10 +54,10 @@ def draw_scene(
     grower.clutter(room)
     if ground.grassy:
         canvas.picture = sward.overgrow(rng, canvas.picture, rng.uniform(0.02, 0.25))
-    weeds = grower.look_alikes(room) if look_alikes else ()
+    weeds = grower.look_alikes(room, weed_scale) if weed_scale else ()
     if roots is None:
         count = 0 if rng.random() < 0.05 else 1 + rng.poisson(0.9 * room)
-        count = rng.binomial(count, 0.45) if look_alikes else count
+        count = rng.binomial(count, 0.45) if weed_scale else count
         roots = rng.uniform(0.08, 0.92, (count, 2)) * size
     for root in roots:
         grower.dock(root)
@@ -145,12 +145,12 @@ class Grower:
         for _ in range(rng.poisson(0.6 * room)):
             self.decoy(rng.random(2) * size)
 
-    def look_alikes(self, room: float) -> tuple[Floats, ...]:
+    def look_alikes(self, room: float, weed_scale: float) -> tuple[Floats, ...]:
         """Draws other weeds, flowers and parts of machines. Returns the weeds' outlines."""
         rng, size = self.rng, self.canvas.size
         roots = rng.uniform(0.1, 0.9, (1 + rng.poisson(0.5 * room), 2)) * size
         weeds = tuple(
-            grow_weed(rng, self.canvas, root, self._plant_green(), self.leaf_length)
+            grow_weed(rng, self.canvas, root, self._plant_green(), weed_scale * self.leaf_length)
             for root in roots
         )
         for _ in range(rng.poisson(0.3)):

@@ -24,7 +24,8 @@ class DeformableConv(nn.Module):
         self.kernel = nn.Conv2d(inputs, outputs, side, bias=bias)
 
     def forward(self, features: Tensor) -> Tensor:
-        if self.training and features.is_cpu:  # torchvision's backward pass is slow on a CPU
+        # On a CPU, torchvision's kernel has a slow backward pass and no bfloat16.
+        if features.is_cpu and (self.training or torch.is_autocast_enabled("cpu")):
             return self.everywhere(features)
         offset, mask = self.offset(features), 2 * self.mask(features).sigmoid()
         weight, bias = self.kernel.weight, self.kernel.bias
