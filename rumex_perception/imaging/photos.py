@@ -6,6 +6,7 @@ import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple
 
@@ -22,7 +23,7 @@ _FORMATS = (
     *("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "AVIF", "GIF", "JPEG2000", "QOI", "PSD"),
     *("PCX", "DCX", "SGI", "SUN", "DDS", "DIB", "ICO", "XPM", "IM", "TGA"),
 )
-_USUAL_SUFFIXES = (".jpg", ".jpeg", ".png")
+_USUAL_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".hif")
 _DECODING_ERRORS = (
     OSError,
     ValueError,
@@ -110,8 +111,17 @@ def _open(file: Path | BinaryIO) -> Image.Image:
     try:
         return Image.open(file, formats=_FORMATS[:2])
     except UnidentifiedImageError:
-        Image.init()  # loading every plugin takes longer than detecting in a photo
-        return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])
+        return Image.open(file, formats=_all_formats())
+
+
+@cache
+def _all_formats() -> list[str]:
+    """Loads every plugin, which takes longer than detecting in a photo."""
+    from pi_heif import register_heif_opener
+
+    Image.init()
+    register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return [name for name in (*_FORMATS, "HEIF") if name in Image.OPEN]
 
 
 @contextmanager

@@ -1,3 +1,4 @@
+import os
 import struct
 import zlib
 from io import BytesIO
@@ -7,6 +8,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 from support.bags import encoded, texture
+from support.media import HEIC_PIXELS, heic
+from support.models import write_spot_model
 
 from rumex_perception.errors import RumexError
 from rumex_perception.imaging.photos import BadImage, read_photo
@@ -45,6 +48,33 @@ def test_exif_rotation_is_obeyed(orientation, kind):
     options = {"quality": 100, "subsampling": 0} if kind == "JPEG" else {}
     data = encoded(STORED[orientation], kind, exif=exif, **options)
     np.testing.assert_allclose(read_photo(BytesIO(data)).astype(int), UPRIGHT, atol=4)
+
+
+@pytest.mark.parametrize(("turns", "exif"), [(0, 1), (1, 8), (2, 3), (3, 6), (3, 1)])
+def test_a_heic_photo_is_turned_once(tmp_path, turns, exif):
+    """An iPhone states its rotation twice: in the container, which counts, and in EXIF."""
+    (tmp_path / "IMG_1.HEIC").write_bytes(heic(turns, exif))
+    (frame,) = read_frames([tmp_path])
+    assert np.abs(frame.image() - np.rot90(HEIC_PIXELS, turns)).mean() < 3
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_a_heic_photo_is_known_by_its_content_and_refused_by_its_header(tmp_path):
+    (tmp_path / "shared.jpg").write_bytes(heic())
+    assert read_photo(tmp_path / "shared.jpg").shape == HEIC_PIXELS.shape
+    with pytest.raises(BadImage, match="over 100 megapixels"):
+        read_photo(BytesIO(heic(size=(10_001, 10_001))))
+
+
+def test_only_a_rarer_format_loads_the_heic_decoder(rumex, tmp_path):
+    def imports(name, content):
+        (tmp_path / name).write_bytes(content)
+        profiled = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+        return rumex("detect", name, "--model", "model", cwd=tmp_path, env=profiled).stderr
+
+    write_spot_model(tmp_path / "model")
+    assert "pi_heif" not in imports("a.jpg", encoded(UPRIGHT, "JPEG"))
+    assert "pi_heif" in imports("a.heic", heic())
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tiff"])
@@ -108,10 +138,11 @@ def test_file_names_never_collide(tmp_path):
 def test_a_bad_photo_in_a_folder_is_skipped_and_named(tmp_path, caplog):
     save(tmp_path, "good.png")
     (tmp_path / "cut.jpg").write_bytes(encoded(texture(0), "JPEG")[:1000])
-    (tmp_path / "phone.HEIC").write_bytes(b"ftypheic")
+    (tmp_path / "cut.HEIC").write_bytes(heic()[:-60])
+    (tmp_path / "empty.heic").touch()
     assert [frame.source for frame, _ in decoded(read_frames([tmp_path]))] == ["good.png"]
-    assert "Skipped 1 of 2" in caplog.text and "cut.jpg" in caplog.text
-    assert "phone.HEIC" in caplog.text
+    assert "Skipped 3 of 4" in caplog.text
+    assert all(name in caplog.text for name in ("cut.jpg", "cut.HEIC", "empty.heic"))
 
 
 @pytest.mark.parametrize(
