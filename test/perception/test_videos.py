@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.bags import texture
 from support.capped import with_files_up_to
+from support.media import with_colours, with_edits, with_index_first
 from support.models import write_spot_model
 
 from rumex_perception.errors import RumexError
@@ -73,6 +74,82 @@ def test_a_cut_video_gives_what_it_holds(tmp_path, caplog, name):
     os.truncate(path, path.stat().st_size // 2)
     assert 15 < len(list(decoded(read_frames([path])))) < 40
     assert "s of 6.0 s; it may be cut" in caplog.text
+
+
+def test_a_cut_mp4_with_its_index_first_is_reported(tmp_path, caplog):
+    (path := tmp_path / "cut.mov").write_bytes(with_index_first(PHONE.read_bytes())[:-1000])
+    numbers = [number_in(image) for _, image in decoded(read_frames([path]))]
+    assert 100 < len(numbers) < 200 and numbers[:100] == list(range(100))
+    assert "it may be cut" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+@pytest.mark.parametrize("length", [8000, 40_000])
+def test_frames_after_damage_are_read_and_the_loss_is_reported(tmp_path, caplog, name, length):
+    write_footage(path := tmp_path / name, (texture(seed, (64, 64)) for seed in range(120)))
+    last = list(read_frames([path]))[-1].image()
+    assert not caplog.text
+    data = bytearray(path.read_bytes())
+    start = len(data) // 4
+    data[start : start + length] = bytes(length)
+    path.write_bytes(data)
+    frames, images = zip(*decoded(read_frames([path])), strict=True)
+    assert 120 * (1 - length / len(data)) - 26 < len(frames) < 120
+    assert "damaged" in caplog.text
+    for number in len(frames) - 3, 5, len(frames) - 1:
+        np.testing.assert_array_equal(frames[number].image(), images[number])
+    np.testing.assert_array_equal(images[-1], last)
+
+
+@pytest.mark.parametrize("start", [0.0, 0.3])
+def test_damaged_h264_keeps_its_stamps(tmp_path, caplog, start):
+    data = bytearray(PHONE.read_bytes())
+    first = data.index(b"mdat") + 4
+    place = first + int(start * (data.index(b"moov") - first))
+    data[place : place + 200] = bytes(200)
+    (path := tmp_path / "a.mov").write_bytes(data)
+    frames = list(read_frames([path]))
+    assert len(list(decoded(frames))) == len(frames) > 100
+    assert "seems damaged" in caplog.text
+    assert [number_in(frames[n].image()) for n in (-1, -20, -2)] == [199, 180, 198]
+    assert frames[-1].stamp / 1e9 == pytest.approx(10 / 3 + 9.9)
+
+
+@pytest.mark.parametrize(
+    ("edits", "numbers"),
+    [
+        ([(0.1, 14)], range(3, 200)),
+        ([(1, 14)], range(30, 200)),
+        ([(0, 2)], range(60)),
+        ([(None, 1), (3, 5 + 1 / 3)], range(90, 150)),
+        ([(0, 1), (2.5, 0.5)], [*range(30), *range(75, 90)]),
+    ],
+)
+def test_an_edit_list_chooses_the_frames_and_is_no_damage(tmp_path, caplog, edits, numbers):
+    (path := tmp_path / "a.mov").write_bytes(with_edits(PHONE.read_bytes(), edits))
+    frames, images = zip(*decoded(field := Field.open([path])), strict=True)
+    assert list(map(number_in, images)) == list(numbers)
+    assert len(field) == len(numbers) and not caplog.text
+    assert number_in(frames[5].image()) == numbers[5]
+    assert [frames[n].stamp / 1e9 for n in (0, 6)] == pytest.approx([0, 0.2])
+    assert field.recordings[0].seconds == pytest.approx(frames[-1].stamp / 1e9)
+
+
+@pytest.mark.parametrize(
+    ("codes", "stored", "shown"),
+    [
+        ((1, 1, 1), (60, 200, 40), (51, 177, 34)),
+        ((9, 18, 9), (120, 150, 90), (119, 158, 93)),
+        ((9, 16, 9), (110, 125, 90), (103, 162, 68)),
+    ],
+    ids=["HD", "HLG", "PQ"],
+)
+def test_colours_are_the_same_with_every_opencv(tmp_path, codes, stored, shown):
+    """`stored` is the colour if read as BT.601, and `shown` is what FFmpeg 8 makes of it."""
+    write_footage(path := tmp_path / "a.mp4", [np.full((32, 32, 3), stored, np.uint8)])
+    path.write_bytes(with_colours(path.read_bytes(), codes))
+    (frame,) = read_frames([path])
+    np.testing.assert_allclose(frame.image()[16, 16].astype(int), shown, atol=8)
 
 
 @pytest.mark.parametrize(

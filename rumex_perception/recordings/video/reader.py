@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import threading
-from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
 import cv2
 
 from rumex_perception.arrays import RgbImage
-from rumex_perception.imaging.photos import MAX_PIXELS, BadImage
+from rumex_perception.imaging.photos import BadImage
 from rumex_perception.recordings.frames import Frame, NoImages
-from rumex_perception.recordings.video.containers import has_video_header, native_name, packet_times
-
-logger = logging.getLogger(__name__)
+from rumex_perception.recordings.video.captures import grabs, open_capture
+from rumex_perception.recordings.video.colours import standard_colours
+from rumex_perception.recordings.video.inventory import take_inventory
+from rumex_perception.recordings.video.structure import ColourCodes, colour_codes, container_of
 
 _SEEK_COST = 60  # frames; decoding this many is about as quick as seeking
 _SEEK_MARGINS = (4, 60, 900)  # frames; larger margins are tried while a seek overshoots
@@ -29,28 +28,19 @@ _lock = threading.Lock()
 class Video:
     source: str
     path: Path
+    colours: ColourCodes
     frame_count: int
     seconds: float
-    times: list[float] = field(default_factory=list)  # the decoded frames' times so far, in ms
+    stored: int  # frames in the file, including hidden and damaged ones
+    can_seek: bool
+    times: list[float]  # the decoded frames' times so far, in ms
 
     @classmethod
     def open(cls, path: Path, source: str) -> Video:
-        if not has_video_header(path):
+        # This comes first, since FFmpeg would follow a renamed playlist to other files or URLs.
+        if not (container := container_of(path)):
             raise NoImages(f"{path} is not an MP4, MOV, AVI or MKV video. Copy it again.")
-        capture = _capture(path)
-        if not capture.isOpened() or not (times := packet_times(path)):
-            raise NoImages(f"{path} holds no video that can be read. If it was cut, copy it again.")
-        width, height = map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
-        if width * height > MAX_PIXELS:
-            raise NoImages(f"{path} has over {MAX_PIXELS // 10**6} megapixels. Scale it down.")
-        if not capture.grab():
-            raise NoImages(f"The video in {path} can't be decoded. Convert it to H.264.")
-        rate = capture.get(cv2.CAP_PROP_FPS) or 1
-        seconds = max(max(times), (len(times) - 1) / rate)  # an AVI's packets may have no times
-        stated = capture.get(cv2.CAP_PROP_FRAME_COUNT) / rate
-        if stated - seconds > 1 + 1 / rate:  # the sound may run a little longer
-            logger.warning("%s holds %.1f s of %.1f s; it may be cut.", path, seconds, stated)
-        return cls(source, path, len(times), seconds)
+        return cls(source, path, colour_codes(path, container), *take_inventory(path, container))
 
     def frames(self) -> Iterator[Frame]:
         for number in range(self.frame_count):
@@ -90,23 +80,35 @@ class _Decoder:
         self.go_to(number)
         decoded, pixels = self._capture.retrieve()
         if not decoded:
-            raise self._fault(number)
-        return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+            raise BadImage(f"{self._video.source}, frame {number} can't be decoded.")
+        return standard_colours(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), self._video.colours)
 
     def go_to(self, number: int) -> None:
-        if number >= self._end:
-            raise self._fault(number)
         times = self._video.times
         known = min(number, len(times) - 1)
-        if number < self._position or known > self._position + _SEEK_COST:
+        is_far_ahead = number < self._end and known > self._position + _SEEK_COST
+        if self._video.can_seek and (number < self._position or is_far_ahead):
             self._seek_before(known)
-        while self._position < number:
-            self._position += 1
-            if not self._capture.grab():
-                self._end = self._position
-                raise self._fault(number)
-            if self._position == len(times):
-                times.append(self._capture.get(cv2.CAP_PROP_POS_MSEC))
+        elif number < self._position:
+            self._rewind()
+        while self._position < number < self._end:
+            self._step()
+        if number >= self._end:
+            raise BadImage(
+                f"{self._video.source} is damaged: only {self._end} of its frames can be decoded."
+            )
+
+    def _step(self) -> None:
+        times = self._video.times
+        self._position += 1
+        grab = next(grabs(self._capture, self._video.stored - self._position), None)
+        is_known = self._position < len(times)
+        if self._has_sought and is_known and not (grab and grab.time == times[self._position]):
+            self._rewind()  # near damage, which frames come out depends on where decoding began
+        elif grab is None:
+            self._end = self._position
+        elif not is_known:
+            times.append(grab.time)
 
     def _seek_before(self, number: int) -> None:
         times = self._video.times
@@ -114,23 +116,11 @@ class _Decoder:
             self._capture.set(cv2.CAP_PROP_POS_MSEC, times[start])
             if self._capture.grab():
                 time = self._capture.get(cv2.CAP_PROP_POS_MSEC)
-                self._position = bisect_left(times, time)
-                if (
-                    0 < self._position <= number
-                    and times.count(time) == 1
-                    and times[self._position] == time
-                ):
+                if times.count(time) == 1 and 0 < times.index(time) <= number:
+                    self._position, self._has_sought = times.index(time), True
                     return
         self._rewind()
 
     def _rewind(self) -> None:
-        self._capture, self._position = _capture(self._video.path), -1
-
-    def _fault(self, number: int) -> BadImage:
-        return BadImage(f"{self._video.source}, frame {number} can't be decoded.")
-
-
-def _capture(path: Path) -> cv2.VideoCapture:
-    capture = cv2.VideoCapture(native_name(path), cv2.CAP_FFMPEG)
-    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # the default differs between versions
-    return capture
+        self._capture = open_capture(self._video.path)
+        self._position, self._has_sought = -1, False

@@ -11,7 +11,8 @@ from rumex_perception.errors import RumexError
 from rumex_perception.files import new_file
 from rumex_perception.imaging.letterbox import Letterbox
 from rumex_perception.imaging.region import Region
-from rumex_perception.recordings.video.containers import mark_as_drawing, native_name, packet_times
+from rumex_perception.recordings.video.captures import native_name, packets_of
+from rumex_perception.recordings.video.containers import mark_as_drawing
 
 _CODEC = cv2.VideoWriter.fourcc(*"mp4v")  # OpenCV's wheels have no H.264 encoder
 _LONGEST_SIDE = 1920
@@ -37,7 +38,7 @@ def video_writer(path: Path, rate: float, overwrite: bool) -> Iterator[Callable[
             yield add
         finally:
             writer.release()
-        if len(packet_times(draft)) != count:  # OpenCV does not report a failed write
+        if len(packets_of(draft)) != count:  # OpenCV does not report a failed write
             raise RumexError(f"{path} could not be written whole. Check that its disk has room.")
         mark_as_drawing(draft)
 
