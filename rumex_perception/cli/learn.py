@@ -14,7 +14,7 @@ from rumex_perception.inference.copying import write_copy_of
 from rumex_perception.inference.model import STARTER, Model
 from rumex_perception.lessons import lesson_from, with_second_look
 from rumex_perception.species.learning import Lesson
-from rumex_perception.survey.review import read_marks
+from rumex_perception.survey.review import marks_to_learn, read_marks
 
 
 def learn(
@@ -26,7 +26,7 @@ def learn(
 ) -> None:
     """Teach a model which of a field's plants are dock, from the marks of a review."""
     refuse_occupied(out)
-    marks = read_marks(reviews)
+    marks = marks_to_learn(read_marks(reviews))
     detector = with_second_look(Detector.open(model, threads=threads_for()))
     start = detector.model
     protect_inputs([start.path])

@@ -32,7 +32,7 @@ from rumex_perception.survey.outputs.playback import Playback
 from rumex_perception.survey.outputs.tables import write_tables
 from rumex_perception.survey.pipeline import SurveyPipeline
 from rumex_perception.survey.result import Survey
-from rumex_perception.survey.review import Mark, read_marks
+from rumex_perception.survey.review import Mark, marks_to_learn, read_marks
 from rumex_perception.survey.review.teaching import apply_lesson, questions_about
 from rumex_perception.survey.review.verdicts import apply_marks
 from rumex_perception.survey.sampling import FrameSampler
@@ -137,7 +137,8 @@ def _taught_by(marks: Sequence[Mark], detector: Detector) -> Detector | None:
             "`rumex learn` gives it one."
         )
         return None
-    lesson = lesson_from(detector, (mark.example() for mark in track(marks, "Learning")))
+    examples = (mark.example() for mark in track(marks_to_learn(marks), "Learning"))
+    lesson = lesson_from(detector, examples)
     return taught(detector, lesson) if lesson else None
 
 

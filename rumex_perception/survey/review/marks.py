@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -24,7 +25,10 @@ from rumex_perception.files import new_file, protect_inputs
 from rumex_perception.folders import cache_folder
 from rumex_perception.imaging.photos import open_picture, rgb_pixels, write_photo
 from rumex_perception.lessons import Example
+from rumex_perception.species.learning import MOST_MARKS
 from rumex_perception.validation import explain
+
+logger = logging.getLogger(__name__)
 
 Verdict = Literal["dock", "not dock"]
 _Side = Annotated[int, Field(ge=1, le=8192)]
@@ -78,6 +82,14 @@ def read_marks(paths: Iterable[Path]) -> list[Mark]:
     """Where several files mark the same sighting of a plant, the last one counts."""
     marks = {_sighting_of(mark): mark for path in paths for mark in _marks_in(path)}
     return list(marks.values())
+
+
+def marks_to_learn(marks: Sequence[Mark]) -> list[Mark]:
+    """Those that a model will keep, so that no time is spent on looking at the others."""
+    distinct = list({(mark.picture, mark.root): mark for mark in marks}.values())
+    if len(distinct) > MOST_MARKS:
+        logger.info("A model learns from the last %d of these %d marks.", MOST_MARKS, len(marks))
+    return distinct[-MOST_MARKS:]
 
 
 def review_pictures(paths: Iterable[Path]) -> ReviewPictures:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from rumex_perception.arrays import Floats
 from rumex_perception.detector import Detector
 from rumex_perception.scores import log_odds_of, shifted
 from rumex_perception.species.learning import choose_questions
@@ -62,11 +62,11 @@ def questions_about(reviewed: Reviewed, detector: Detector) -> list[int]:
     return [rows[index] for index in chosen]
 
 
-def _docks_known_only_by_marks(reviewed: Reviewed) -> Floats:
+def _docks_known_only_by_marks(reviewed: Reviewed) -> KDTree:
     docks = [reviewed.plants[row] for row, said in reviewed.verdicts.items() if said == "dock"]
-    return np.reshape([plant.position for plant in docks if not plant.listed], (-1, 2))
+    return KDTree(np.reshape([plant.position for plant in docks if not plant.listed], (-1, 2)))
 
 
-def _covers(plant: MappedPlant, places: Floats) -> bool:
+def _covers(plant: MappedPlant, places: KDTree) -> bool:
     """A tap on a near miss may be too far from its root to match it. It is still that plant."""
-    return bool((np.linalg.norm(places - plant.position, axis=1) < plant.diameter / 2).any())
+    return bool(places.query(plant.position)[0] < plant.diameter / 2)
