@@ -4,9 +4,11 @@ python3 examples/weeding_tool.py --ros-args -r __ns:=/a200_0000 -r /tf:=tf -r /t
 """
 
 import contextlib
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +25,8 @@ from vision_msgs.msg import Detection3DArray
 PERIOD = 0.02  # seconds between decisions
 OLDEST = 0.4  # seconds for which a message counts
 RESTART = 2.0  # seconds without ~/ready after which the detector may have started again
+
+Place = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -67,11 +71,41 @@ class Approach:
         return self.root.on_robot + velocity * (time - self.stamp)
 
 
+class Strikes:
+    """Where the tool has struck. The places lie in a grid, so a look-up takes the same time
+    however many there are."""
+
+    def __init__(self, tolerance: float) -> None:
+        self.tolerance = tolerance
+        self.by_id: dict[str, Place] = {}  # an id comes back on a later pass
+        self.by_cell: dict[Place, tuple[Place, ...]] = {}
+
+    def put(self, name: str, on_field: np.ndarray) -> None:
+        """Adds a strike, or moves it to where its plant is now listed."""
+        if old := self.by_id.get(name):
+            cell = self._cell_of(old)
+            self.by_cell[cell] = tuple(
+                each for each in self.by_cell.get(cell, ()) if each is not old
+            )
+        place = self.by_id[name] = tuple(on_field.tolist())
+        cell = self._cell_of(place)
+        self.by_cell[cell] = (*self.by_cell.get(cell, ()), place)
+
+    def any_near(self, on_field: np.ndarray) -> bool:
+        x, y = self._cell_of(on_field)
+        cells = product((x - 1, x, x + 1), (y - 1, y, y + 1))
+        places = (place for cell in cells for place in self.by_cell.get(cell, ()))
+        return any(math.dist(place, on_field) < self.tolerance for place in places)
+
+    def _cell_of(self, place: Place | np.ndarray) -> Place:
+        return tuple(np.floor_divide(place, self.tolerance).tolist())
+
+
 class Planner:
     def __init__(self, tool: Tool) -> None:
         self.tool, self.stamp = tool, -np.inf
         self.approaches: dict[str, Approach] = {}
-        self.struck: dict[str, np.ndarray] = {}  # an id comes back on a later pass
+        self.struck = Strikes(tool.tolerance)
 
     def observe(self, stamp: float, roots: dict[str, Root]) -> list[Decision]:
         """Takes a new list, and gives up the plants that have left it."""
@@ -82,15 +116,14 @@ class Planner:
                 self.approaches[name].advance(root, stamp)
             else:
                 self.approaches[name] = Approach(root, stamp)
-            if name in self.struck:
-                self.struck[name] = root.on_field
+            if name in self.struck.by_id:
+                self.struck.put(name, root.on_field)
         self.stamp = stamp
         return [Decision(name, each.root.on_robot[1], "no longer listed") for name, each in awaited]
 
     def forget_ids(self) -> None:
         """A restarted detector numbers its plants from 0, so only the struck places are kept."""
-        self.struck = {f"earlier {n}": place for n, place in enumerate(self.struck.values())}
-        self.approaches = {}
+        self.struck.by_id, self.approaches = {}, {}
 
     def decide(self, now: float, ready: bool) -> Iterator[Decision]:
         """One decision for each root that will be under the tool after the lead time."""
@@ -104,12 +137,12 @@ class Planner:
             current = ready and abs(now - self.stamp) < OLDEST
             reason = self._objection(name, approach.root, x, y, current)
             if not reason:
-                self.struck[name] = approach.root.on_field
+                self.struck.put(name, approach.root.on_field)
             yield Decision(name, y, reason)
 
     def _objection(self, name: str, root: Root, x: float, y: float, current: bool) -> str:
-        tool, places = self.tool, np.reshape(list(self.struck.values()), (-1, 2))
-        if name in self.struck or (np.hypot(*(places - root.on_field).T) < tool.tolerance).any():
+        tool = self.tool
+        if name in self.struck.by_id or self.struck.any_near(root.on_field):
             return "struck before"
         if not current:
             return "the detector is not ready, or its list is old"

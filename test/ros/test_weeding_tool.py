@@ -75,6 +75,17 @@ def test_after_a_restart_ids_mean_nothing_but_places_do():
     assert approach(planner, FORWARD, place=(9, 9))[0][0] == ""
 
 
+def test_a_strike_is_found_from_every_side_and_follows_its_plant():
+    strikes, random = example.Strikes(0.1), np.random.default_rng(0)
+    places = random.uniform(-1, 1, (100, 2))
+    for positions in random.uniform(-1, 1, (100, 2)), places:
+        for name, place in enumerate(positions):
+            strikes.put(str(name), place)
+    probes = random.uniform(-1, 1, (500, 2))
+    near = np.linalg.norm(probes[:, None] - places, axis=2).min(axis=1) < 0.1
+    assert [strikes.any_near(probe) for probe in probes] == near.tolist()
+
+
 def test_the_starter_and_the_tool_strike_real_docks_once(ros, shared):
     photos = FieldPhotos(read_labelled(shared / "data/field"), shared / "data/cutouts/backgrounds")
     drive = row_of_docks(photos, count=4).with_cameras(size=(640, 360))
