@@ -38,7 +38,7 @@ def standard_colours(image: RgbImage, codes: ColourCodes) -> RgbImage:
         return image
     light = _light(image, codes.transfer)
     if matrix := _TO_BT709.get(codes.primaries):
-        light = cv2.transform(light, np.array(matrix))
+        light = np.asarray(cv2.transform(light, np.array(matrix)), np.float32)
     return np.asarray(cv2.convertScaleAbs(cv2.pow(light.clip(0, 1), 1 / _GAMMA), alpha=255))
 
 
