@@ -6,10 +6,11 @@ from itertools import product
 
 from rumex_perception.detector import Detector
 from rumex_perception.lessons import lesson_from, taught, with_second_look
+from rumex_perception.species.learning import MOST_MARKS
 from rumex_perception.species.probe import Probe
 from rumex_training.data.examples import SortedPicture
 
-_MOST_JUDGED, _MOST_LEARNT = 40, 60  # example pictures of each kind; marks have no limit
+_MOST_JUDGED, _MOST_LEARNT = 40, 60  # example pictures of each kind
 _NEAR_COPIES = 1.0  # seconds within which a recording's frames show the same plants
 
 
@@ -23,13 +24,13 @@ class MarkSplit:
         """Holds out two fifths of each kind, but none that the starting model has learnt."""
         learnt = {mark.key.partition("-")[0] for mark in start.marks} if start else set()
         distinct = list({picture.key: picture for picture in pictures}.values())
-        teaching = [picture for picture in distinct if picture.key in learnt]
+        kept = {picture.key for picture in distinct if picture.key in learnt}
         held_out: list[SortedPicture] = []
         for kind in _by_kind([picture for picture in distinct if picture.key not in learnt]):
             rest, judged = _split(kind)
-            teaching += rest
+            kept |= {picture.key for picture in rest}
             held_out += judged
-        return cls(teaching, held_out)
+        return cls([picture for picture in distinct if picture.key in kept], held_out)
 
     def __len__(self) -> int:
         """How many pictures the second look learns from in the end."""
@@ -70,7 +71,10 @@ def _is_near_copy(picture: SortedPicture, others: Sequence[SortedPicture]) -> bo
 
 
 def _learnt(pictures: Sequence[SortedPicture]) -> list[SortedPicture]:
-    return [picture for kind in _by_kind(pictures) for picture in _thinned(kind, _MOST_LEARNT)]
+    """A probe keeps only its last marks, so the user's own come last, in their order."""
+    examples = _by_kind([picture for picture in pictures if not picture.is_mark])
+    marks = [picture for picture in pictures if picture.is_mark][-MOST_MARKS:]
+    return [picture for kind in examples for picture in _thinned(kind, _MOST_LEARNT)] + marks
 
 
 def _by_kind(pictures: Sequence[SortedPicture]) -> list[list[SortedPicture]]:

@@ -12,6 +12,7 @@ from scipy.special import expit, log_expit
 
 from rumex_perception.arrays import Bools, Floats, RgbImage
 from rumex_perception.detector import Detector
+from rumex_perception.leaves import Leaves
 from rumex_perception.plants import Plant, find_plants
 from rumex_perception.rosettes import pooled
 from rumex_perception.species.crops import LeafCrops
@@ -60,14 +61,21 @@ def looks_at(
     """
     looks, verdicts = [], []
     for picture, labels in pictures:
-        image = softened(rng, picture) if rng.random() < _AUGMENTATION.soft else picture
-        image = np.ascontiguousarray(recolor(rng, image, _AUGMENTATION))
+        image = _augmented(rng, picture)
         found = find_plants(pooled(detector.detect(image).above(FAINTEST_LEAF)))
         for plant in [each for each in found if each.score > FAINTEST_PLANT][:_PLANTS_A_PICTURE]:
             if (is_dock := _is_dock(plant, labels)) is not None:
                 looks.append(encoder.look(LeafCrops.of(image, plant.members)))
                 verdicts.append(is_dock)
     return looks, np.array(verdicts)
+
+
+def with_clutter(
+    examples: Examples, clutter: Iterable[tuple[RgbImage, Leaves]], encoder: Encoder, rng: Generator
+) -> Examples:
+    looks, is_dock = examples
+    more = [encoder.look(LeafCrops.of(_augmented(rng, image), box)) for image, box in clutter]
+    return [*looks, *more], np.pad(is_dock, (0, len(more)))
 
 
 def fit_probe(encoder: bytes, small_leaves: Examples, large_leaves: Examples) -> Probe:
@@ -77,6 +85,11 @@ def fit_probe(encoder: bytes, small_leaves: Examples, large_leaves: Examples) ->
         small_leaves=_fitted(*small_leaves, _SMALL_LEAVES),
         large_leaves=_fitted(*large_leaves, _LARGE_LEAVES),
     )
+
+
+def _augmented(rng: Generator, picture: RgbImage) -> RgbImage:
+    image = softened(rng, picture) if rng.random() < _AUGMENTATION.soft else picture
+    return np.ascontiguousarray(recolor(rng, image, _AUGMENTATION))
 
 
 def _fitted(looks: Sequence[Look], is_dock: Bools, calibration: _Calibration) -> LinearProbe:
