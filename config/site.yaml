@@ -35,6 +35,11 @@ namespace: a200_0000
 #    mount: {xyz: [0.60, -0.45, 0.70], rpy_degrees: [0, 90, 0]}
 #    camera: {serial: f1120871}
 
+# For `rumex survey`: where GNSS antennas are from base_link, in metres, if TF lacks them.
+# Each is named by its fixes' frame_id, or by their whole topic.
+#antennas:
+#  GNSS1: [-0.30, 0.20, 0.90]
+
 # The detector's parameters (docs/node.md).
 #detector:
 #  tool_distance: 1.2

@@ -16,6 +16,7 @@ from rumex_perception.errors import RumexError
 from rumex_perception.files import require_room
 from rumex_perception.ros import launching
 from rumex_perception.ros.discovery import whole_graph
+from rumex_perception.ros.survey_sensors import CLEARPATH_SENSORS
 
 ARGUMENTS = {
     "out": ("", "A new folder for the bag; by default ~/rumex_bags/DATE_TIME"),
@@ -25,7 +26,6 @@ ARGUMENTS = {
     "keep_free_gb": ("5", "Recording stops when the disk has less than this left"),
 }
 CAMERA_RESULTS = ("leaves", "keypoints", "ready")
-GNSS = r"sensors/gps_[0-9]+/fix"  # Clearpath's name for a receiver's fixes
 
 
 def record(context):
@@ -43,7 +43,8 @@ def record(context):
     thinner = record_node(site, out, keep_free_gb, 0 if everything else rate)
     # Only --regex works on both: Humble has no --topics, and Jazzy deprecates a bare list.
     named = map(re.escape, chosen_topics(site, everything, given["topics"].split()))
-    topics = "|".join([*named, launching.in_namespace(site, GNSS)])
+    sensors = CLEARPATH_SENSORS, f"{launching.helper_node_name(site, 'record')}/relay/.+"
+    topics = "|".join([*named, *(launching.in_namespace(site, each) for each in sensors)])
     recorder = ExecuteProcess(
         cmd=[
             *("ros2", "bag", "record", "--storage", "mcap", "--output", str(out.absolute())),

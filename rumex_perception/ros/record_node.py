@@ -1,4 +1,5 @@
-"""The rumex_record node: thins each colour stream for `ros2 bag record`, and watches the disk."""
+"""The rumex_record node: thins each colour stream for `ros2 bag record`, finds GNSS receivers and
+IMUs by their type, and watches the disk."""
 
 import logging
 import time
@@ -7,15 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
-from sensor_msgs.msg import CompressedImage, Image
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CompressedImage, Image, Imu, NavSatFix
 
 from rumex_perception.files import require_room
 from rumex_perception.ros.common.subscription import QosMatchingSubscription
+from rumex_perception.ros.survey_sensors import needs_relay
 
 _log = logging.getLogger(__name__)
 _CHECK_INTERVAL = 0.2  # seconds
 _MAX_SILENCE = 3.0  # seconds without an image before a camera is reported
 _REPORT_INTERVAL = 10.0  # seconds between reports of one silent camera
+_RELAYED_TYPES = {"sensor_msgs/msg/NavSatFix": NavSatFix, "sensor_msgs/msg/Imu": Imu}
 
 
 class RecordNode(Node):
@@ -26,6 +30,7 @@ class RecordNode(Node):
         super().__init__("rumex_record")
         self._folder, self._keep_free_gb = folder, keep_free_gb
         self._streams = [_ThinnedStream(self, camera, rate) for camera in cameras or [""]]
+        self._relayed: set[str] = set()
         self._next_check = 0.0
 
     def watch(self) -> None:
@@ -37,6 +42,17 @@ class RecordNode(Node):
         require_room(self._folder, self._keep_free_gb)
         for stream in self._streams:
             stream.watch(now)
+        for topic, (kind, *_) in self.get_topic_names_and_types():
+            is_new = kind in _RELAYED_TYPES and topic not in self._relayed
+            if is_new and needs_relay(topic, self.get_namespace()):
+                self._relay(topic, _RELAYED_TYPES[kind])
+
+    def _relay(self, topic: str, kind: Any) -> None:
+        """Best effort hears any publisher, and raw messages need no decoding."""
+        self._relayed.add(topic)
+        publisher = self.create_publisher(kind, f"~/relay{topic}", 50)
+        self.create_subscription(kind, topic, publisher.publish, qos_profile_sensor_data, raw=True)
+        _log.info("Recording %s as %s.", topic, publisher.topic_name)
 
 
 class _ThinnedStream:

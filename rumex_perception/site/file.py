@@ -11,6 +11,7 @@ from rumex_perception.camera.settings import NAME_PATTERN, CameraSettings
 from rumex_perception.documents import read_yaml
 from rumex_perception.errors import RumexError
 from rumex_perception.site.cameras import (
+    Metres,
     RosName,
     SiteCamera,
     check_no_conflicts,
@@ -26,6 +27,8 @@ class Site(BaseModel, frozen=True, extra="forbid"):
     namespace: RosName = ""
     name: str = Field(default="rumex_detector", pattern=NAME_PATTERN)
     cameras: tuple[SiteCamera, ...] = ()  # never empty once validated
+    # Where GNSS antennas are in the base frame, each by its fixes' frame or topic.
+    antennas: dict[str, tuple[Metres, Metres, Metres]] = {}
     detector: DetectorSettings = DetectorSettings()
 
     @model_validator(mode="before")

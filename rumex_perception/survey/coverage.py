@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon, Polygon
+from shapely.affinity import translate
 
 from rumex_perception.arrays import Floats
 
@@ -24,6 +25,7 @@ class Coverage:
         self._last: Polygon | None = None
         self._recent: list[Geometry] = []
         self._united: list[Geometry] = []
+        self._of_earlier_drives: list[Geometry] = []
         self._overlap_sum, self._pair_count = 0.0, 0
 
     def add(self, footprint: Floats) -> None:
@@ -41,8 +43,14 @@ class Coverage:
             self._recent = []
 
     def interrupt(self) -> None:
-        """The next frame does not follow the last, as after a fault or in another drive."""
+        """The next frame does not follow the last, as after a fault."""
         self._last = None
+
+    def end_drive(self, shift: Floats) -> None:
+        """`shift` is how far the drive has been moved since its frames were added."""
+        pieces = [*self._united, *self._recent]
+        self._of_earlier_drives += [translate(piece, *shift) for piece in pieces]
+        self._last, self._united, self._recent = None, [], []
 
     @property
     def overlap(self) -> float:
@@ -51,7 +59,7 @@ class Coverage:
 
     @property
     def pieces(self) -> list[Geometry]:
-        return [*self._united, *self._recent]
+        return [*self._of_earlier_drives, *self._united, *self._recent]
 
 
 def covered_ground(strips: Iterable[Coverage]) -> MultiPolygon:

@@ -21,6 +21,7 @@ from rumex_perception.recordings.drive import (
     recorded_frames,
 )
 from rumex_perception.site.settings import DetectorSettings
+from rumex_perception.survey.alignment import align
 from rumex_perception.survey.encounters import Encounter, EncounterLog
 from rumex_perception.survey.gnss.placing import PlacedDrive
 from rumex_perception.survey.outputs.playback import Playback
@@ -56,8 +57,6 @@ class SurveyPipeline:
         plant_map.awaits_looks = self._detector.second_look is not None
         plant_map.subscribe(log.on_event)
         localizers = {camera: Localizer(self._settings, plant_map) for camera in drive.rig.cameras}
-        for camera in drive.rig.cameras:
-            self.tallies[camera.name].coverage.interrupt()
         for camera, outcome in self._detected_frames(drive.rig):
             self._frames_done += 1
             self._on_progress(self._frames_done)
@@ -74,6 +73,10 @@ class SurveyPipeline:
             if self._playback:
                 self._playback.write_frame(drive, frame, detections, result)
         plant_map.reset()
+        shift = align(log.encounters, self.encounters, self._settings.odometry_drift)
+        self._sampler.move(drive, shift)
+        for camera in drive.rig.cameras:
+            self.tallies[camera.name].coverage.end_drive(shift)
         self.encounters += log.encounters
 
     def _take_looks(

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import shapely
 from PIL import Image
 from shapely import Geometry, MultiPolygon
+from shapely.affinity import translate
 
 from rumex_perception.arrays import Floats, Size
 from rumex_perception.poses import inverse, levelled, transform_points
@@ -71,6 +72,13 @@ class FrameSampler:
         Image.fromarray(window.cut(frame.image)).save(path, quality=_JPEG_QUALITY)
         sampled = SampledFrame(drive, geometry.stamp, path, window[2:], outline, _ground_of(frame))
         heapq.heappush(self._reservoir, (rank, self._considered, sampled))
+
+    def move(self, drive: PlacedDrive, shift: Floats) -> None:
+        """Follows a drive that has been moved since its frames were offered."""
+        for row, (rank, number, frame) in enumerate(self._reservoir):
+            if frame.drive is drive:
+                moved = replace(frame, outline=translate(frame.outline, *shift))
+                self._reservoir[row] = rank, number, moved
 
     def chosen(self, covered: MultiPolygon) -> list[SampledFrame]:
         """No two overlap. They are in random order, so a user may stop at any of them."""

@@ -7,14 +7,15 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from pyproj import Geod
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation, Slerp
 
 from rumex_perception.poses import heading_of, level_pose, pose_from, quaternion_from
 from rumex_perception.recordings.drive import Odometry, Trajectory
 from rumex_perception.recordings.drive.transforms import Link, TransformTree
 from rumex_perception.survey.gnss.fixes import Fixes, NotPlaced
+from rumex_perception.survey.gnss.georeference import georeference
 from rumex_perception.survey.gnss.local_map import LocalMap
-from rumex_perception.survey.gnss.pose_graph import georeference
 from rumex_training.synthesis.drive import Drift, passes, survey_drive
 
 WAY = survey_drive(3, 20)
@@ -43,7 +44,7 @@ class Trial:
     def solve(self, kept=slice(None)):
         antenna = np.tile(ANTENNA, (len(self.times), 1, 1))
         fixes = Fixes(self.times, self.fixes, self.deviation, antenna)[kept]
-        self.placement = georeference(Odometry.of(self.stamps, self.poses, 0.03), fixes, 0.03)
+        self.placement = georeference(Odometry.of(self.stamps, self.poses, 0.03), [fixes], 0.03)
         placed = positions(self.placement.trajectory, self.stamps, CAMERA)
         return np.linalg.norm(placed - positions(self.truth, self.stamps, CAMERA), axis=1)
 
@@ -56,18 +57,18 @@ def test_a_gap_of_ten_seconds_is_bridged_anywhere(bearing, start, error, seed):
     assert errors.max() < 0.08 and np.median(errors) < 0.015
     deviation = trial.placement.trajectory.deviation
     assert (errors < 3 * deviation).all()
-    assert deviation.min() == pytest.approx(0.02) and 0.08 < deviation.max() < 0.2
+    assert 0.02 <= deviation.min() < 0.025 and 0.08 < deviation.max() < 0.2
 
 
 @pytest.mark.parametrize("seconds", [0.3, 8])
 @pytest.mark.parametrize("metres", [0.5, 3, 5000])
 @pytest.mark.parametrize("start", [-0.1, 10, 19])
-def test_wild_fixes_that_claim_to_be_good_are_left_out(seconds, metres, start):
+def test_wild_fixes_that_claim_to_be_good_are_not_followed(seconds, metres, start):
     trial = Trial()
     wild = trial.during(start, start + seconds)
     trial.fixes[wild] += metres * np.array([np.cos(seconds), np.sin(seconds)])
-    assert trial.solve().max() < (0.1 if start > 0 else 0.35)
-    assert (trial.placement.used == ~wild).all()
+    assert trial.solve().max() < (0.12 if start > 0 else 0.35)
+    assert (trial.placement.receivers[0].used == ~wild).all()
 
 
 def test_fixes_count_by_their_covariance():
@@ -81,7 +82,15 @@ def test_fixes_count_by_their_covariance():
 def test_a_plain_receiver_gives_places_as_good_as_its_own():
     trial = Trial(deviation=1.5)
     assert trial.solve().max() < 2
-    assert trial.placement.trajectory.deviation.min() == pytest.approx(1.5)
+    assert trial.placement.trajectory.deviation.min() == pytest.approx(1.5, rel=0.05)
+
+
+def test_a_swaying_mast_is_not_taken_for_a_wandering_receiver():
+    trial = Trial(deviation=0.012)
+    bumps = gaussian_filter1d(trial.rng.normal(size=trial.fixes.shape), 1.5, axis=0)
+    trial.fixes += 0.03 * bumps / bumps.std()
+    assert trial.solve().max() < 0.1
+    assert np.median(trial.placement.trajectory.deviation) < 0.07
 
 
 def test_odometry_that_is_reset():

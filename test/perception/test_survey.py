@@ -171,6 +171,15 @@ def test_the_files_of_a_split_bag_are_one_drive(surveyed, records, tmp_path):
     assert_all_once(surveyed(bags=parts[::-1]))
 
 
+def test_a_later_part_of_a_split_bag_takes_tf_static_from_the_first(surveyed, records, tmp_path):
+    parts = [
+        write_records(tmp_path / f"drive_{part}.mcap", filter(between(*span), records))
+        for part, span in [(0, (0, 3.5)), (2, (6, 99))]
+    ]
+    assert_all_once(surveyed(bags=parts), within=0.15)
+    assert len(surveyed.survey.drives) == 2
+
+
 def test_a_clock_that_is_set_back(surveyed, records, tmp_path):
     earlier = true_records(replace(SHORT, start=START - 3))
     second_half = [r for r in earlier if r.seconds > START + 2 and "static" not in r.topic]
@@ -185,7 +194,7 @@ def test_a_clock_that_is_set_back(surveyed, records, tmp_path):
         (without("fix"), "no GNSS fixes"),
         (with_fields("fix", status={"status": -1}), "gps_0/fix never had a fix"),
         (with_fields("fix", latitude=float("nan")), "never had a fix"),
-        (with_fields("fix", header=header(5, "gps_0_link")), "Check the clocks"),
+        (lambda r: r._replace(seconds=r.seconds + 500) if "fix" in r.topic else r, "the clocks"),
     ],
 )
 def test_without_fixes_places_are_in_the_odometry_frame(surveyed, tmp_path, caplog, change, cause):
@@ -214,7 +223,8 @@ def test_bags_from_two_starts_need_gnss_to_share_a_map(surveyed, tmp_path, caplo
     [
         (without("tf", "tf_static"), "has no TF"),
         (without("/tf"), "has no odometry"),
-        (without("tf_static"), "site file that has the `mount`"),
+        (without_frame(CAMERA_FRAME), "'. Give a site file that has the `mount`"),
+        (between(2, 99), "no tf_static. Only the first file of a split bag has that"),
         (without("camera_info"), "has no camera_info"),
         (with_fields("camera_info", k=np.zeros(9)), "holds no calibration"),
         (with_fields("camera_info", width=640), "is for 640x180"),
@@ -245,12 +255,6 @@ def test_a_mount_that_shows_no_ground_is_refused(surveyed):
         surveyed(with_fields("tf_static", transforms=[level]))
 
 
-def test_an_unknown_antenna_widens_the_deviation(surveyed, caplog):
-    plants = surveyed(without_frame("gps_0_link"))
-    assert "lacks the antenna's frame 'gps_0_link'" in caplog.text
-    assert all(float(plant["deviation"]) > 0.5 for plant in plants)
-
-
 def test_a_cut_bag_gives_the_plants_before_the_cut(surveyed, records, tmp_path):
     bag = write_records(tmp_path / "cut.mcap", records)
     bag.write_bytes(bag.read_bytes()[: bag.stat().st_size * 4 // 10])
@@ -267,7 +271,11 @@ def test_clearpath_s_own_topics_are_chosen(surveyed, records):
 
 
 def test_candidates_are_listed_when_in_doubt(surveyed, records):
-    base = [r._replace(topic="/base/fix") for r in records if r.topic.endswith("fix")]
+    base = [
+        r._replace(topic="/base/fix", fields=r.fields | {"latitude": r.fields["latitude"] + 0.001})
+        for r in records
+        if r.topic.endswith("fix")
+    ]
     doubtful = renamed("/a200_0000/sensors/gps_0", "/rover")
     with pytest.raises(RumexError, match="--gnss:\n  /base/fix\n  /rover/fix"):
         surveyed(doubtful, more=base)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CompressedImage, Image, Imu, NavSatFix
 from support.ros_detector import compressed_message, image_message
 from support.ros_launch import Launch
 from support.stand_in import StandIn
@@ -24,6 +24,10 @@ ALWAYS = {
     "/a200_0000/rumex_detector/plants",
     "/a200_0000/sensors/gps_0/fix",
     "/a200_0000/sensors/gps_1/fix",
+    "/a200_0000/sensors/ins_0/gps_1/fix",
+    "/a200_0000/sensors/gps_0/gnss_1/llh_position",
+    "/a200_0000/sensors/gps_0/navsatfix",
+    "/a200_0000/sensors/imu_0/data",
 }
 ON_REQUEST = {
     f"{CAMERA}/color/image",
@@ -74,6 +78,25 @@ def test_by_default_colour_is_thinned_into_split_mcap(ros, record, ros2, tmp_pat
     assert options(call)["--storage"] == "mcap"
     assert options(call)["--max-bag-size"] == "1000000000"
     assert options(call)["--output"].startswith(f"{tmp_path}/rumex_bags/2")
+
+
+def test_receivers_and_imus_with_other_names_are_found_by_type(ros, record, ros2):
+    node, relay = ros.create_node("sensors"), "/a200_0000/rumex_record/relay"
+    sent = {"/ublox/position": NavSatFix(latitude=55.9), "/a200_0000/xsens": Imu()}
+    unrelayed = {f"/a200_000{n}/sensors/gps_0/fix": NavSatFix() for n in (0, 1)}
+    heard = {}
+    for topic, message in (sent | unrelayed).items():
+        publisher = node.create_publisher(type(message), topic, qos_profile_sensor_data)
+        node.create_timer(0.05, partial(publisher.publish, message))
+    for topic, message in sent.items():
+        node.create_subscription(type(message), relay + topic, partial(heard.setdefault, topic), 10)
+    with record() as launch:
+        launch.wait_until(lambda: heard == sent, node)
+        call = launch.wait_until(ros2.call)
+        relayed = {name for name, _ in node.get_topic_names_and_types() if name.startswith(relay)}
+        assert launch.stop() == 0
+    node.destroy_node()
+    assert recorded(call, relayed) == relayed == {relay + topic for topic in sent}
 
 
 @pytest.fixture

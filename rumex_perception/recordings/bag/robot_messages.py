@@ -1,4 +1,4 @@
-"""Reads TF, NavSatFix and CameraInfo messages, with ROS 2's field names even in a ROS 1 bag."""
+"""Reads TF, NavSatFix, Imu and CameraInfo messages, with ROS 2's field names even from ROS 1."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from rumex_perception.recordings.bag.storage import Damaged, Message, Topic
 
 TF = "tf2_msgs/msg/TFMessage"
 FIX = "sensor_msgs/msg/NavSatFix"
+IMU = "sensor_msgs/msg/Imu"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rumex_perception.localization import Extrinsics, Fault
 from rumex_perception.poses import BODY_TO_OPTICAL
-from rumex_perception.recordings.drive.refusals import Unusable
+from rumex_perception.recordings.drive.refusals import NO_STATIC_TF, Unusable
 from rumex_perception.recordings.drive.segments import Segment
 from rumex_perception.recordings.drive.transforms import Link, TransformTree
 from rumex_perception.site import Site, SiteCamera
@@ -42,9 +42,10 @@ def with_mount(
     if tree.connects(base, frame):
         return tree
     if entry is None or entry.mount is None:
+        remedy = "Give" if tree.has_static_links else f"{NO_STATIC_TF} If none was recorded, give"
         raise Unusable(
             f"{source} does not tell where the camera is: its TF doesn't lead from '{base}' to "
-            f"'{frame}'. Give a site file that has the `mount` of this camera, with --site."
+            f"'{frame}'. {remedy} a site file that has the `mount` of this camera, with --site."
         )
     body = entry.link_frame.lstrip("/")
     links = {body: _static(base, entry.mount.xyz, entry.mount.quaternion)}

@@ -11,6 +11,10 @@ from rumex_perception.errors import RumexError
 logger = logging.getLogger(__name__)
 
 DETECT_HINT = "`rumex detect` finds the plants in each frame without it."
+NO_STATIC_TF = (
+    "It has no tf_static. Only the first file of a split bag has that, so give the bag's folder, "
+    "or its first file too."
+)
 _MOST_LISTED = 20
 
 Part = TypeVar("Part")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,9 +12,11 @@ from rumex_perception.errors import RumexError
 from rumex_perception.poses import Pose
 from rumex_perception.recordings.bag.reader import Bag
 from rumex_perception.recordings.drive.cameras import RigCamera, find_cameras
+from rumex_perception.recordings.drive.imus import Imu
 from rumex_perception.recordings.drive.receivers import Receiver
 from rumex_perception.recordings.drive.refusals import (
     DETECT_HINT,
+    NO_STATIC_TF,
     Unusable,
     find_topic,
     keep_usable,
@@ -28,7 +29,7 @@ from rumex_perception.site import Site
 
 NO_GNSS = "none"
 _ODOMETRY_PERIOD = 0.05  # seconds between the poses of odometry that are kept
-_CLEARPATH_FIX = re.compile(r"/sensors/(gps|ins)_\d+/fix$")
+_SAME_ROBOT = 15.0  # metres between two receivers, with room for the errors of plain ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,8 @@ class Rig:
     base_height: float
     cameras: Sequence[RigCamera]
     receivers: dict[str, Receiver]  # by topic
+    antennas: dict[str, Floats | None]  # by topic: x, y and z in the base frame, if known
+    imus: Sequence[Imu]  # those whose mounts TF gives
     odometry: Odometry
 
     @property
@@ -74,15 +77,21 @@ def read_rigs(
 def _rig(segment: Segment, site: Site, camera_infos: Sequence[str], gnss: str | None) -> Rig:
     tree = _own_tree(segment, site)
     odom_frame = _odom_frame(segment, tree, site)
+    odometry = _odometry(segment, tree, odom_frame, site)
+    receivers = _receivers(segment, site, odometry, gnss)
+    base_frame = site.detector.base_frame
+    imus = [name for name, imu in segment.imus.items() if tree.connects(base_frame, imu.frame)]
     return Rig(
         segment=segment,
         tree=tree,
         odom_frame=odom_frame,
-        base_frame=site.detector.base_frame,
+        base_frame=base_frame,
         base_height=site.detector.base_height,
-        odometry=_odometry(segment, tree, odom_frame, site),
+        odometry=odometry,
         cameras=find_cameras(segment, tree, site, camera_infos),
-        receivers=_receivers(segment, site, gnss),
+        receivers=receivers,
+        antennas={topic: _antenna(topic, each, tree, site) for topic, each in receivers.items()},
+        imus=[segment.imus[name] for name in _own_sensors(imus, segment, site)],
     )
 
 
@@ -126,6 +135,8 @@ def _odom_frame(segment: Segment, tree: TransformTree, site: Site) -> str:
         if moving
         else f"Record tf while odometry runs. {DETECT_HINT}"
     )
+    if moving and not tree.has_static_links:
+        remedy = f"{NO_STATIC_TF} {remedy}"
     raise Unusable(
         f"{segment.source} has no odometry: its TF doesn't lead from '{settings.odom_frame}' to "
         f"'{settings.base_frame}'. {remedy}"
@@ -147,19 +158,42 @@ def _odometry(segment: Segment, tree: TransformTree, odom_frame: str, site: Site
     return Odometry.of(stamps[known], poses[known], site.detector.odometry_drift)
 
 
-def _receivers(segment: Segment, site: Site, wanted: str | None) -> dict[str, Receiver]:
-    """All of a Clearpath robot's own receivers are used together."""
-    if wanted == NO_GNSS or not segment.receivers:
+def _receivers(
+    segment: Segment, site: Site, odometry: Odometry, wanted: str | None
+) -> dict[str, Receiver]:
+    """All receivers that ride on the robot are used together, whatever their topics' names."""
+    receivers = segment.receivers
+    if wanted == NO_GNSS or not receivers:
         return {}
     if wanted:
-        names = [find_topic(segment.source, "fixes", wanted, segment.receivers)]
-    else:
-        working = [name for name, receiver in segment.receivers.items() if len(receiver.fixes)]
-        names = [n for n in working if _CLEARPATH_FIX.search(n) and _is_own(n, segment, site)]
-        if not names and len(working) > 1:
-            raise RumexError(
-                f"{segment.source} has fixes on several topics. Choose one with --gnss:"
-                f"{listing(working)}"
-            )
-        names = names or working or list(segment.receivers)
-    return {name: segment.receivers[name] for name in names}
+        name = find_topic(segment.source, "fixes", wanted, receivers)
+        return {name: receivers[name]}
+    names = [name for name, receiver in receivers.items() if receiver.has_fixes]
+    names = _own_sensors(names, segment, site)
+    farthest = max((receivers[name].extent for name in names), default=0)
+    standing = min(farthest, np.ptp(odometry.position, axis=0).max()) / 10  # as a base station is
+    names = [name for name in names if receivers[name].extent >= standing]
+    if any(receivers[names[0]].distance_to(receivers[name]) > _SAME_ROBOT for name in names[1:]):
+        raise RumexError(
+            f"{segment.source} has fixes on several topics, and they are too far apart to be of "
+            f"one robot. Choose one with --gnss:{listing(names)}"
+        )
+    return {name: receivers[name] for name in names or receivers}
+
+
+def _own_sensors(topics: list[str], segment: Segment, site: Site) -> list[str]:
+    """Prefers the robot's namespace, and there Clearpath's drivers to a filter's output."""
+    own = [topic for topic in topics if _is_own(topic, segment, site)]
+    return [topic for topic in own if "/sensors/" in topic] or own or topics
+
+
+def _antenna(topic: str, receiver: Receiver, tree: TransformTree, site: Site) -> Floats | None:
+    given = {name.lstrip("/"): xyz for name, xyz in site.antennas.items()}
+    if xyz := given.get(topic.lstrip("/")) or given.get(receiver.antenna_frame):
+        return np.array(xyz)
+    base, frame = site.detector.base_frame, receiver.antenna_frame
+    if not tree.connects(base, frame):
+        return None
+    stamps = tree.stamps(base, frame)
+    places = tree.at(base, frame, stamps if len(stamps) else np.zeros(1))[:, :3, 3]
+    return np.nanmedian(places, axis=0) if np.isfinite(places).any() else None

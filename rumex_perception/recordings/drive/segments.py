@@ -1,4 +1,4 @@
-"""Divides bags into segments, and reads each one's TF, calibrations and fixes.
+"""Divides bags into segments, and reads each one's TF, calibrations, fixes and IMUs.
 
 A segment is a stretch of recording without a break. The files of a split bag are one segment,
 however they were named on the command line. A bag whose clock was set back is two.
@@ -6,6 +6,8 @@ however they were named on the command line. A bag whose clock was set back is t
 
 from __future__ import annotations
 
+import re
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,17 +16,26 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from rumex_perception.arrays import Size, size_of
-from rumex_perception.imaging.headers import frame_of
+from rumex_perception.imaging.headers import frame_of, seconds_of
 from rumex_perception.imaging.messages import BadImage, decode_color, is_depth
 from rumex_perception.recordings.bag.messages import image_fields, image_type
 from rumex_perception.recordings.bag.reader import Bag
-from rumex_perception.recordings.bag.robot_messages import CAMERA_INFO, FIX, TF, fields_of, type_of
+from rumex_perception.recordings.bag.robot_messages import (
+    CAMERA_INFO,
+    FIX,
+    IMU,
+    TF,
+    fields_of,
+    type_of,
+)
 from rumex_perception.recordings.bag.storage import Damaged, Message
+from rumex_perception.recordings.drive.imus import Imu
 from rumex_perception.recordings.drive.receivers import Receiver
 from rumex_perception.recordings.drive.transforms import Link, add_transforms
 
 _CLOCK_SET_BACK = 1 * 10**9  # nanoseconds; a smaller step back is only messages out of order
 _LONGEST_SPLIT = 2 * 10**9  # nanoseconds between two files of one recording
+_PART_NAME = re.compile(r"(.*)_\d+(\.\w+)+")  # as rosbag2 numbers the files of a split bag
 _TRIES = 10  # messages of an image topic that are tried, to find one that can be read
 
 
@@ -51,6 +62,9 @@ class Segment:
     # By topic, then by child frame.
     links: dict[str, dict[str, Link]] = field(default_factory=lambda: defaultdict(dict))
     receivers: dict[str, Receiver] = field(default_factory=lambda: defaultdict(Receiver))
+    imus: dict[str, Imu] = field(default_factory=lambda: defaultdict(Imu))
+    # Seconds from each moving transform's stamp until it was recorded.
+    tf_lags: array[float] = field(default_factory=lambda: array("d"))
     calibrations: dict[str, Any] = field(default_factory=dict)  # each topic's first CameraInfo
     images: dict[str, ImageTopic] = field(default_factory=dict)
     _tries: Counter[str] = field(default_factory=Counter)
@@ -61,15 +75,20 @@ class Segment:
 
     def add(self, message: Message) -> None:
         name, kind = message.topic.name, type_of(message.topic)
+        received = message.time / 1e9
         if image_type(message.topic):
             self.message_counts[name] += 1
             if name not in self.images and self._tries[name] < _TRIES:
                 self._tries[name] += 1
                 self._inspect_image(message)
         elif kind == TF and (fields := fields_of(message)):
-            add_transforms(self.links[name], fields, static=name.endswith("tf_static"))
+            add_transforms(self.links[name], fields, static := name.endswith("tf_static"))
+            if fields.transforms and not static:
+                self.tf_lags.append(received - seconds_of(fields.transforms[0].header))
         elif kind == FIX and (fields := fields_of(message)):
-            self.receivers[name].add(fields)
+            self.receivers[name].add(fields, received)
+        elif kind == IMU and self.imus[name].is_due(received) and (fields := fields_of(message)):
+            self.imus[name].add(fields, received)
         elif (
             kind == CAMERA_INFO and name not in self.calibrations and (fields := fields_of(message))
         ):
@@ -91,9 +110,12 @@ class Segment:
         last = self.ranges[-1] = self.ranges[-1]._replace(stop=number)
         rest = Segment(self.source, list(self.color_topics), [MessageRange(last.bag, number)])
         rest.calibrations = dict(self.calibrations)
-        for topic, links in self.links.items():
-            rest.links[topic] = {child: link for child, link in links.items() if link.static}
+        rest.inherit_static_tf(self)
         return rest
+
+    def inherit_static_tf(self, earlier: Segment) -> None:
+        for topic, links in earlier.links.items():
+            self.links[topic] = {child: link for child, link in links.items() if link.static}
 
     def _inspect_image(self, message: Message) -> None:
         name = message.topic.name
@@ -117,6 +139,8 @@ def read_segments(recordings: Sequence[Sequence[Bag]]) -> list[Segment]:
             segments[-1].continue_in(bag, topics)
         else:
             segments.append(Segment(bag.source, topics, [MessageRange(bag)]))
+            if len(segments) > 1 and _are_parts_of_one_bag(segments[-2].source, bag.source):
+                segments[-1].inherit_static_tf(segments[-2])
         last_start = last_frame = start
         for number, message in enumerate(_messages(bag)):
             if message.topic.name in topics:
@@ -125,6 +149,11 @@ def read_segments(recordings: Sequence[Sequence[Bag]]) -> list[Segment]:
                 last_frame = message.time
             segments[-1].add(message)
     return segments
+
+
+def _are_parts_of_one_bag(earlier: str, later: str) -> bool:
+    first, second = _PART_NAME.fullmatch(earlier), _PART_NAME.fullmatch(later)
+    return bool(first and second and first[1] == second[1])
 
 
 def _first_frame_time(cameras: Sequence[Bag]) -> int:

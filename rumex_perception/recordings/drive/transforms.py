@@ -79,6 +79,10 @@ def add_transforms(links: dict[str, Link], message: Any, static: bool) -> None:
 class TransformTree:
     links: Mapping[str, Link]  # by child frame
 
+    @property
+    def has_static_links(self) -> bool:
+        return any(link.static for link in self.links.values())
+
     def connects(self, one: str, other: str) -> bool:
         return self.ancestry(one)[-1] in self.ancestry(other)
 

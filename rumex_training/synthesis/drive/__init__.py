@@ -6,7 +6,7 @@ It needs neither ROS nor torch.
 from rumex_training.synthesis.drive.bag import Record, records_of, without, write_records
 from rumex_training.synthesis.drive.camera import SimulatedCamera
 from rumex_training.synthesis.drive.frames import SimulatedFrame, during, frames_of, jump_at
-from rumex_training.synthesis.drive.gnss import SimulatedGnss
+from rumex_training.synthesis.drive.gnss import Antenna, Bias, SimulatedGnss
 from rumex_training.synthesis.drive.localizing import follow, localize, localizers_for, reports_of
 from rumex_training.synthesis.drive.pasture import Pasture, Turf, rosette
 from rumex_training.synthesis.drive.photos import FieldPhotos
@@ -30,6 +30,8 @@ __all__ = [
     "BASE_HEIGHT",
     "DRIVES",
     "START",
+    "Antenna",
+    "Bias",
     "Drift",
     "FieldPhotos",
     "Pasture",

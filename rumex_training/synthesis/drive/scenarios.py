@@ -8,7 +8,7 @@ from rumex_perception.arrays import Floats
 from rumex_perception.poses import level_pose
 from rumex_training.synthesis.drive.camera import SimulatedCamera
 from rumex_training.synthesis.drive.frames import SimulatedFrame, during, frames_of
-from rumex_training.synthesis.drive.gnss import SimulatedGnss
+from rumex_training.synthesis.drive.gnss import Antenna, Bias, SimulatedGnss
 from rumex_training.synthesis.drive.localizing import follow, reports_of
 from rumex_training.synthesis.drive.pasture import Pasture
 from rumex_training.synthesis.drive.photos import FieldPhotos
@@ -33,6 +33,35 @@ DRIVES = {
     "tilted": SimulatedDrive().with_cameras(tilt=30),
     "tilted, no depth": SimulatedDrive().with_cameras(tilt=30, depth=False),
     "drift and stamp error": SimulatedDrive(drift=Drift.of(0.02), stamp_error=0.03),
+}
+
+_FIXPOSITION = (
+    Antenna("sensors/ins_0/gps_0/fix", "GNSS1", (0.25, 0.35, 0.8), in_tf=False),
+    Antenna("sensors/ins_0/gps_1/fix", "GNSS2", (-0.3, -0.3, 0.8), in_tf=False),
+)
+_FLOAT = Bias((0.3, -0.27, 0.3), start=9, end=21)
+GNSS_CONDITIONS = {
+    "Honest RTK": SimulatedGnss(),
+    "Stamped on arrival, 0.2 s late": SimulatedGnss(latency=0.2, stamp_error=0.2),
+    "The satellites' time, 0.3 s behind": SimulatedGnss(latency=0.08, stamp_error=-0.3),
+    "The satellites' time, 18 s ahead": SimulatedGnss(latency=0.12, stamp_error=18),
+    "A 12° slope, by the IMU": SimulatedGnss(slope=12, uphill=70, imu="orientation"),
+    "A 12° slope, by an accelerometer": SimulatedGnss(slope=12, uphill=200, imu="acceleration"),
+    "A 12° slope, by the altitudes": SimulatedGnss(slope=12, uphill=-60),
+    "RTK float, 0.4 m off for 12 s": SimulatedGnss(biases=(_FLOAT,)),
+    "The same, stated as 0.1 m": SimulatedGnss(biases=(_FLOAT._replace(stated=0.1),)),
+    "SBAS, made up as 0.1 m": SimulatedGnss(wander=0.7, stated=0.1, status=1, covariance_type=1),
+    "Wandering 0.3 m, stated as 0.02": SimulatedGnss(wander=0.3, stated=0.02),
+    "Two antennas without TF": SimulatedGnss(antennas=_FIXPOSITION),
+    "Clock, slope, float and antennas at once": SimulatedGnss(
+        antennas=_FIXPOSITION,
+        latency=0.15,
+        stamp_error=-7,
+        biases=(_FLOAT,),
+        slope=9,
+        uphill=130,
+        imu="orientation",
+    ),
 }
 
 
