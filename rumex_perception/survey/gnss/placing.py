@@ -59,7 +59,7 @@ def place_drives(rigs: Sequence[Rig], drift: float) -> tuple[list[PlacedDrive], 
     _require_one_odometry(rigs, failures[0])
     logger.warning(
         "%s Places are metres in the frame '%s', and no GeoJSON is written. Odometry drifts, so "
-        "a plant that was passed twice may be listed twice.",
+        "a plant that was passed twice may be listed twice, or taken for its neighbour.",
         failures[0],
         rigs[0].odom_frame,
     )
