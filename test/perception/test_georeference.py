@@ -109,6 +109,12 @@ def test_wheels_that_spin():
     assert trial.solve().max() < 0.3
 
 
+def test_a_skid_turn_between_slow_fixes_is_no_jump():
+    trial = Trial(replace(WAY, route=passes(2, 10, speed=1.5), drift=Drift(0.03, 0.25, -0.015)))
+    assert trial.solve(slice(None, None, 5)).max() < 0.3
+    assert trial.placement.receivers[0].used.all()
+
+
 def test_a_long_way_whose_odometry_curls_up():
     assert Trial(replace(WAY, route=passes(3, 150))).solve().max() < 0.06
 

@@ -19,12 +19,16 @@ from rumex_training.synthesis.drive import (
     Antenna,
     Bias,
     Drift,
+    Route,
     SimulatedGnss,
+    arc,
     passes,
     read_plants,
     records_of,
+    reverse,
     scattered,
     score_survey,
+    straight,
     survey_drive,
     write_records,
 )
@@ -99,6 +103,13 @@ def test_an_offset_that_receive_times_do_not_show_is_found_by_the_motion(surveye
 
     gnss = SimulatedGnss(stamp_error=offset)
     assert_mapped(surveyed(gnss, change=converted), gnss)
+
+
+def test_a_short_circle_is_not_given_an_offset_by_chance(surveyed):
+    drive = replace(ONE_PASS, route=Route([straight(3, 1.5), arc(3, 200, 1.5), reverse(3, 1.5)]))
+    drive = drive.with_pasture(roots=[(1.5, 0.1), (2.5, -0.2)])
+    gnss = SimulatedGnss(rate=1, antennas=(DURO,))
+    assert_mapped(surveyed(gnss, drive=drive), gnss, drive, within=0.5, stated=0.6)
 
 
 def test_fixes_without_stamps_go_by_their_receive_times(surveyed):

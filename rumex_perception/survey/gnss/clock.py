@@ -17,7 +17,7 @@ _USUAL_LATENCY = 0.05
 _LAG_WINDOW = 101  # messages; the lag is followed over time, since clocks drift and are set
 _SEARCHED = np.arange(-300, 301) / 10  # seconds
 _CHORDS = (1.5, 6.0)  # seconds; the longer one is for fixes that are too noisy for the shorter
-_MOST_CHORDS = 400
+_LEAST_CHORDS, _MOST_CHORDS = 6, 400  # a shorter drive fits some offset by chance
 _LEAST_OVERLAP = 0.6  # the share of the fixes that an offset must leave within the drive
 _CLEARLY_BETTER = 0.7  # as a share of the mismatch without an offset
 
@@ -42,7 +42,7 @@ def offset_by_motion(fixes: Fixes, odometry: Odometry) -> float:
 def _best_offset(fixes: Fixes, odometry: Odometry, chord: float) -> float:
     span = fixes.stamps[0] + chord, fixes.stamps[-1] - chord
     middles = fixes.stamps[(span[0] <= fixes.stamps) & (fixes.stamps <= span[1])]
-    if not len(middles):
+    if not len(middles) or np.ptp(middles) < _LEAST_CHORDS * chord:
         return 0.0
     middles = middles[:: len(middles) // _MOST_CHORDS + 1]
     wheels = odometry.pose_at(odometry.stamps) @ fixes.robot_from_antenna[0]

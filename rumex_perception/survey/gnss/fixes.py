@@ -13,6 +13,7 @@ from rumex_perception.recordings.drive.trajectory import Odometry, Trajectory, r
 
 OUTLIER = 5.0  # standard deviations
 _BASELINE = 2.0  # the least distance between two fixes that give a heading, in metres
+_SMOOTHING = 3.0  # seconds either side of a fix, over which headings are filtered
 MEDIAN_MISS = 1.177  # the median length of a Gaussian error in the plane, in standard deviations
 
 
@@ -53,7 +54,8 @@ class Fixes:
         chords = antennas[later] - antennas
         pairs = np.flatnonzero(lengths(chords) >= min(baseline / 2, lengths(chords).max()))
         angles = (_angles(self.position[later] - self.position) - _angles(chords))[pairs]
-        directions = running_median(np.column_stack([np.cos(angles), np.sin(angles)]))
+        half = int(np.clip(_SMOOTHING / np.median(np.diff(self.stamps)), 3, 15))
+        directions = running_median(np.column_stack([np.cos(angles), np.sin(angles)]), 2 * half + 1)
         middles = (self.stamps + self.stamps[later])[pairs] / 2
         return np.interp(stamps, middles, np.unwrap(_angles(directions)))
 

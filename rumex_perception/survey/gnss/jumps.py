@@ -71,6 +71,8 @@ def _jumps(fixes: Fixes, odometry: Odometry) -> tuple[Floats, Floats]:
     beyond_slip = lengths(steps - share.clip(0, 1)[:, None] * wheel_steps)
     alone = misses > 2 * np.maximum(np.r_[0, misses[:-1]], np.r_[misses[1:], 0])
     is_jump = np.where(alone, misses, beyond_slip) > OUTLIER * noise + wheel_lengths / 8
+    # Where most steps miss, the rough heading is wrong, and no one step has jumped.
+    is_jump &= running_median(is_jump[:, None].astype(float), 9)[:, 0] == 0
     resets = odometry.interpolate(np.r_[0, odometry.jumped.cumsum()], fixes.stamps)
     is_jump &= (np.diff(fixes.stamps) < _LONGEST_STEP) & (np.diff(resets) == 0)
     return is_jump[:, None] * (steps - wheel_steps), noise

@@ -82,13 +82,10 @@ def tilt_from_imu(rig: Rig, imu: Imu, tf_lag: float) -> Tilt | None:
 
 def _up_by_gravity(stamps: Floats, force: Floats, odometry: Trajectory) -> tuple[Floats, Floats]:
     """Takes the robot's own acceleration out. It smooths in odom, where a slope does not turn."""
-    ticks = np.arange(odometry.stamps[0], odometry.stamps[-1] + 2 * _TICK, _TICK)
+    ticks = np.arange(odometry.stamps[0], odometry.stamps[-1], _TICK)
     force = rotated(force, odometry.interpolate(odometry.heading, stamps))
-    position = _interpolated(
-        ticks.clip(max=odometry.stamps[-1]), odometry.stamps, odometry.position
-    )
-    acceleration = np.zeros_like(position)
-    acceleration[1:-3] = np.diff(position[:-2], 2, axis=0) / _TICK**2
+    position = _interpolated(ticks, odometry.stamps, odometry.position)
+    ticks, acceleration = ticks[1:-1], np.diff(position, 2, axis=0) / _TICK**2
     gravity = _interpolated(ticks, stamps, force) - acceleration
     up = gaussian_filter1d(gravity, _SMOOTHING / _TICK, axis=0) / _GRAVITY
     return ticks, rotated(up, -odometry.interpolate(odometry.heading, ticks))

@@ -111,7 +111,9 @@ def _fixes(drive: SimulatedDrive, number: int) -> Iterator[Record]:
 
 def _imu(drive: SimulatedDrive) -> Iterator[Record]:
     rng, tilt = np.random.default_rng(drive.seed + 2), drive.gnss.level_from_field
-    for time in np.arange(0, drive.route.seconds if drive.gnss.imu else 0, 2 * TICK).tolist():
+    for time in np.arange(
+        2 * TICK, drive.route.seconds if drive.gnss.imu else 0, 2 * TICK
+    ).tolist():
         before, pose, after = (drive.pose(time + step * TICK) for step in (-2, 0, 2))
         level_from_imu = tilt @ (pose @ _IMU_MOUNT)[:3, :3]
         force = tilt @ (before - 2 * pose + after)[:3, 3] / (2 * TICK) ** 2 + (0, 0, 9.81)
