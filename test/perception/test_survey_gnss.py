@@ -4,6 +4,7 @@ import json
 import logging
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,8 +14,12 @@ from support.survey import SIZE, run_survey, true_records
 
 from rumex_perception.recordings.bag.robot_messages import FIX, IMU
 from rumex_perception.recordings.bag.writer import header
+from rumex_perception.recordings.drive import Trajectory
 from rumex_perception.site import Site
 from rumex_perception.survey.alignment import common_shift
+from rumex_perception.survey.encounters import Encounter
+from rumex_perception.survey.gnss.placing import PlacedDrive
+from rumex_perception.survey.merging import merge
 from rumex_training.synthesis.drive import (
     Antenna,
     Bias,
@@ -171,12 +176,15 @@ def test_a_hopeful_covariance_is_not_believed(surveyed, gnss, within, stated):
     assert_mapped(surveyed(gnss), gnss, within=within, stated=stated)
 
 
-def test_a_common_plant_ties_two_passes_together(surveyed):
-    """By the last dock the passes are 0.6 m apart, which no gate alone would bridge."""
-    creeping = tuple(Bias((0.015, 0, 0), start) for start in np.arange(12, 20, 0.2))
-    gnss = SimulatedGnss(biases=creeping, stated=0.2)
-    drive = survey_drive(2, 8).with_pasture(roots=[(x, 0.4) for x in np.arange(1.5, 7.5, 0.8)])
-    assert_mapped(surveyed(gnss, drive=drive), gnss, drive, within=0.5, stated=0.4)
+def test_a_common_plant_ties_two_passes_together():
+    """By the last dock the tracks are 0.8 m apart, which no gate alone would bridge."""
+    stamps, picture, encounters = np.arange(20.0), SimpleNamespace(quality=1), []
+    for creep in 0, 0.04:
+        position = np.outer(stamps, (1, creep))
+        drive = PlacedDrive(None, Trajectory(stamps, position, 0 * stamps, np.ones(20)))
+        seen = np.zeros(2), 0.04, 0.3, 5, 1.0, 3, picture, True, None
+        encounters += [Encounter(drive, n, time, time, *seen) for n, time in enumerate(stamps)]
+    assert [len(plant.encounters) for plant in merge(encounters, 0.03)] == [2] * 20
 
 
 @pytest.mark.parametrize("shift", [(0.3, 0, 0), (-0.9, 1.1, 0.4)])
