@@ -43,7 +43,7 @@ class _Calibration(NamedTuple):
 
 
 _SMALL_LEAVES = _Calibration((0, 50), 1e-3, gain=1.0, shift=0.0, most=0.8)
-_LARGE_LEAVES = _Calibration((40, math.inf), 5e-4, gain=0.9, shift=-0.4, most=0.8)
+_LARGE_LEAVES = _Calibration((40, math.inf), 5e-4, gain=0.9, shift=-0.2, most=0.5)
 
 
 Examples = tuple[Sequence[Look], Bools]  # looks, and which of their plants are dock
