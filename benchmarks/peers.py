@@ -18,6 +18,7 @@ from side_by_side import CORES, Contender, describe_machine, interleave
 from rumex_perception.detector import Detector
 from rumex_perception.files import write_atomically
 from rumex_perception.imaging.letterbox import Letterbox
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.imaging.region import Region
 from rumex_perception.inference.model import STARTER, ModelInfo
 from rumex_perception.timing import sample_frame
@@ -102,7 +103,7 @@ def main():
     frame = sample_frame(ours.model)
     image = ours.letterbox(frame).cut(frame)
     contenders = {
-        DEFAULT: Contender(lambda: ours.detect(frame)),
+        DEFAULT: Contender(lambda: ours.first_look(Reduced(frame)).leaves),
         NETWORK: Contender(lambda: ours.backend.run(image)),
         YOLO: Contender(yolo_runner(image, options.threads)),
         EXPORTED: Contender(lambda: paper.detect(frame), 1),

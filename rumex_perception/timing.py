@@ -10,6 +10,7 @@ import numpy as np
 
 from rumex_perception.arrays import RgbImage, Size
 from rumex_perception.detector import Detector
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.inference.model import Model
 
 CAMERA_SIZE = (1280, 720)
@@ -32,16 +33,25 @@ def time_stages(
 ) -> dict[str, Percentiles]:
     """Times `repeats` runs, cycling through `frames`, after one run to warm up."""
     timings = [_time_frame(detector, frame) for frame in islice(cycle(frames), repeats + 1)][1:]
-    return {stage: Percentiles.of([timing[stage] for timing in timings]) for stage in timings[0]}
+    stages = dict.fromkeys(stage for timing in timings for stage in timing)
+    return {
+        stage: Percentiles.of([timing[stage] for timing in timings if stage in timing])
+        for stage in stages
+    }
 
 
 def _time_frame(detector: Detector, frame: RgbImage) -> dict[str, float]:
+    """The total is a frame's cost in the node, where second looks have a thread of their own."""
     start = time.perf_counter()
-    detections = detector.process(frame)
+    detections = detector.first_look(Reduced(frame))
     detected = time.perf_counter()
-    _ = detections.plants
+    rosettes = detections.rosettes
     end = time.perf_counter()
-    return {**detections.seconds, "plants": end - detected, "total": end - start}
+    seconds = {**detections.seconds, "plants": end - detected, "total": end - start}
+    if detector.second_look and rosettes:
+        detector.second_look.look(frame, rosettes[0].members)
+        seconds["second look at one plant"] = time.perf_counter() - end
+    return seconds
 
 
 def sample_frame(model: Model, size: Size = CAMERA_SIZE) -> RgbImage:

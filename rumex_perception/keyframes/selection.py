@@ -13,6 +13,7 @@ import numpy as np
 from rumex_perception.arrays import RgbImage
 from rumex_perception.detector import Detector
 from rumex_perception.errors import RumexError
+from rumex_perception.imaging.photos import Reduced
 from rumex_perception.imaging.region import Region
 from rumex_perception.keyframes.sampling import ChosenFrame, Progress, sample_frames
 from rumex_perception.keyframes.views import Candidate, Scan, without_blurred
@@ -73,7 +74,7 @@ def _leaf_counter(detector: Detector | None, region: Region) -> Callable[[RgbIma
     if detector is None:
         return lambda image: 0
     in_region = replace(detector, region=region)
-    return lambda image: len(in_region.detect(image))
+    return lambda image: len(in_region.first_look(Reduced(image)).leaves)
 
 
 def _mostly_plants(

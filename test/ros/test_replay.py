@@ -14,11 +14,12 @@ from support.models import straight_leaf, write_fixed_model
 from support.ros_detector import running, table
 from support.ros_launch import Launch, Process
 
-from rumex_perception.formats.jsonl import read_results
-from rumex_perception.imaging.photos import read_photo
+from rumex_perception.detector import Detector
+from rumex_perception.imaging.photos import Reduced, read_photo
 from rumex_perception.imaging.provenance import DRAWING, mark_of
 from rumex_perception.inference.model import STARTER
 from rumex_perception.leaves import Leaves
+from rumex_perception.recordings import read_frames
 from rumex_perception.recordings.bag.writer import write_bag
 from rumex_training.synthesis import draw_scene
 
@@ -41,11 +42,14 @@ def small(tmp_path):
     return write_fixed_model(tmp_path / "model", straight_leaf((32, 32))), tmp_path / "bag"
 
 
-def test_the_node_agrees_with_rumex_detect(ros, rumex, adapted, tmp_path):
+def test_the_nodes_leaves_are_the_detectors_first_look(ros, adapted):
     assert find_spec("torch") is None
     model, bag = adapted
-    rumex("detect", bag, "--model", model, "--json", tmp_path / "expected.jsonl")
-    expected = {frame.stamp: frame.leaves for frame in read_results(tmp_path / "expected.jsonl")}
+    detector = Detector.open(model)
+    expected = {
+        frame.stamp: detector.first_look(Reduced(frame.image())).leaves
+        for frame in read_frames([bag])
+    }
     assert sum(map(len, expected.values())) > 0
 
     with running("replay.launch.py", field=bag, model=model, loop="true", rate=30) as rig:
