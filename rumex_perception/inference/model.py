@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from rumex_perception.imaging.region import Region, Window
 from rumex_perception.imaging.statistics import SceneStatistics
 from rumex_perception.inference.onnx_file import read_encoder, read_metadata
 from rumex_perception.inference.reference import Reference
-from rumex_perception.species.encoder import Encoder
+from rumex_perception.species.encoder import Encoder, digest_of
 from rumex_perception.species.probe import Probe
 from rumex_perception.species.second_look import SecondLook
 
@@ -74,7 +73,7 @@ class Model:
         if self.info.probe is None:
             return b""
         graph = read_encoder(self.path)
-        if hashlib.sha256(graph).hexdigest() != self.info.probe.encoder:
+        if digest_of(graph) != self.info.probe.encoder:
             raise RumexError(
                 f"The second look in {self.path} is missing or damaged. Copy the model again, or "
                 "write it again with `rumex export`."

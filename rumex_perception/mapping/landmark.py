@@ -32,6 +32,10 @@ class RootEstimate:
     dock_log_odds: float  # by the first look alone
     sighted_weight: float  # of the views that show the root and have a vote for it
 
+    def probability(self, looks_log_odds: float = 0.0) -> float:
+        """That a dock grows here, given what second looks add to the first."""
+        return float(expit(self.rosette_log_odds) * expit(self.dock_log_odds + looks_log_odds))
+
 
 def estimate_roots(
     rosettes: Rosettes, pool: ViewPool, visibility: Floats, model: PlantModel
@@ -72,13 +76,7 @@ class Landmark:
     @property
     def probability(self) -> float:
         """That a rosette is here, and that it is dock."""
-        dock_log_odds = self.root.dock_log_odds + self.species.log_odds
-        return float(expit(self.root.rosette_log_odds) * expit(dock_log_odds))
-
-    @property
-    def first_probability(self) -> float:
-        """The same without the second looks."""
-        return float(expit(self.root.rosette_log_odds) * expit(self.root.dock_log_odds))
+        return self.root.probability(self.species.log_odds)
 
     def is_listed(self, threshold: float) -> bool:
         return self.confirmed and self.probability > threshold

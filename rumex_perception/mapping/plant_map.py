@@ -107,7 +107,7 @@ class PlantMap:
         """Whether to take a second look at this plant, in a view of this quality."""
         return any(
             each.id == plant_id
-            and each.first_probability > _WORTH_A_LOOK * self.settings.least_probability
+            and each.root.probability() > _WORTH_A_LOOK * self.settings.least_probability
             and each.species.wants_look(quality, each.sightings)
             for each in self._in_sight
         )

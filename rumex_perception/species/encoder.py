@@ -1,5 +1,6 @@
 """Describes leaf crops by a vector, with the encoder that a model's file holds."""
 
+import hashlib
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -39,6 +40,11 @@ class Encoder:
     def load(self) -> None:
         with self._loading:
             self._session = self._session or _session_of(self._read())
+
+
+def digest_of(graph: bytes) -> str:
+    """Names an encoder, so that a probe is used only with the one that it was fitted to."""
+    return hashlib.sha256(graph).hexdigest()
 
 
 def _session_of(graph: bytes) -> Any:

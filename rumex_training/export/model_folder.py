@@ -1,6 +1,5 @@
 """Writes a model folder, after checking the ONNX file against the network it came from."""
 
-import hashlib
 import logging
 import warnings
 from contextlib import suppress
@@ -26,6 +25,7 @@ from rumex_perception.inference.model import (
 )
 from rumex_perception.inference.onnx_file import assembled, read_encoder
 from rumex_perception.inference.reference import Reference
+from rumex_perception.species.encoder import digest_of
 from rumex_training.export.portability import IR_VERSION, OPSET, assert_portable, remove_traces
 from rumex_training.export.weights import read_weights, write_weights
 from rumex_training.network.base import LeafNetwork, as_input
@@ -58,7 +58,7 @@ def encoder_for(info: ModelInfo, *models: Path) -> bytes:
     for model in (*models, STARTER):
         with suppress(RumexError, OSError):  # the file is missing or damaged
             encoder = read_encoder(model / ONNX_FILE if model.is_dir() else model)
-            if hashlib.sha256(encoder).hexdigest() == info.probe.encoder:
+            if digest_of(encoder) == info.probe.encoder:
                 return encoder
     raise RumexError(
         f"This model's second look is stored only in its {ONNX_FILE}, which is missing or damaged. "

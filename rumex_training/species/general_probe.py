@@ -1,6 +1,5 @@
 """Fits the probe that tells dock from its look-alikes in any field."""
 
-import hashlib
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from rumex_perception.leaves import Leaves
 from rumex_perception.plants import Plant, find_plants
 from rumex_perception.rosettes import pooled
 from rumex_perception.species.crops import LeafCrops
-from rumex_perception.species.encoder import Encoder, Look
+from rumex_perception.species.encoder import Encoder, Look, digest_of
 from rumex_perception.species.probe import LinearProbe, Probe, packed
 from rumex_perception.species.second_look import FAINTEST_LEAF, FAINTEST_PLANT
 from rumex_training.labels.labels import Labels
@@ -81,7 +80,7 @@ def with_clutter(
 def fit_probe(encoder: bytes, small_leaves: Examples, large_leaves: Examples) -> Probe:
     """`encoder` is the graph that gave the looks."""
     return Probe(
-        encoder=hashlib.sha256(encoder).hexdigest(),
+        encoder=digest_of(encoder),
         small_leaves=_fitted(*small_leaves, _SMALL_LEAVES),
         large_leaves=_fitted(*large_leaves, _LARGE_LEAVES),
     )
